@@ -1,0 +1,1 @@
+"""The mixture family: Student-t and Gaussian components with fuzzy memberships."""

@@ -1,0 +1,73 @@
+"""What a fit hands to its estimator, in both families. All of it is small and on the host."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from ._backend import Host
+from ._rows.frame import Frame
+from ._rows.rows import Rows
+from ._rows.survey import Survey
+from ._rows.tally import Kernel, order_of_appearance
+
+
+class Model(Protocol):
+    """What `predict` needs. Each method returns a kernel for the blocks of some rows."""
+
+    @property
+    def frame(self) -> Frame: ...
+
+    @property
+    def centers(self) -> Host: ...
+
+    def reordered(self, order: Host) -> Self: ...
+
+    def labels(self, rows: Rows) -> Kernel:
+        """(n,) clusters."""
+
+    def distances(self, rows: Rows) -> Kernel:
+        """(n, c) fitted distances."""
+
+    def memberships(self, rows: Rows) -> Kernel:
+        """(n, c) memberships or typicalities."""
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The hard partition in the caller's units, which summaries are made from."""
+
+    mass: Host  # (c,): rows, or their total weight
+    means: Host  # (c, all columns)
+    std: Host  # (all columns,), over all rows
+
+
+@dataclass(frozen=True)
+class Result:
+    model: Any
+    rows: Rows  # the training rows in the model's frame
+    clusters: Clusters
+    support: Host
+    attributes: dict[str, Any]
+    converged: bool
+    warnings: list[str] = field(default_factory=list)
+
+
+def numbering(model: Model, rows: Rows, given: bool) -> Host:
+    """Return the order of the clusters: as given, or by first appearance."""
+    c = len(model.centers)
+    return np.arange(c) if given else order_of_appearance(rows, model.labels(rows), c)
+
+
+def over_all_columns(survey: Survey, frame: Frame, values: Host) -> Host:
+    """Spread values (..., frame.width) over the caller's columns, with zeros elsewhere."""
+    spread = np.zeros((*values.shape[:-1], len(survey.mean)), values.dtype)
+    spread[..., frame.columns] = values
+    return spread
+
+
+def importances(gain: Host, kept: Host) -> Host:
+    """Return shares of the gain that sum to 1, and are positive exactly on the kept columns."""
+    top = gain[kept].max()
+    graded = np.maximum(gain / top, 1e-6) if top > 0 else np.ones(len(gain))
+    return graded * kept / (graded @ kept)

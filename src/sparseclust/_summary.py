@@ -1,0 +1,196 @@
+"""`summary()`: each cluster's size and markers, as data, text and HTML."""
+
+from dataclasses import asdict, dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._backend import Host, to_host
+from ._model import Clusters
+
+if TYPE_CHECKING:
+    from ._base import BaseClusterer
+
+_LEAST_EFFECT = 0.2
+_NAMES_SHOWN = 12
+_HEADINGS = ("column", "effect", "mean", "others")
+
+
+@dataclass(frozen=True)
+class Marker:
+    """A column that sets one cluster apart.
+
+    `mean` and `others` are its means in that cluster and in all other rows, in the caller's
+    units. `effect` is their difference in standard deviations of the column.
+    """
+
+    name: str
+    column: int
+    effect: float
+    mean: float
+    others: float
+
+
+@dataclass(frozen=True)
+class ClusterSummary:
+    """One cluster. Under `sample_weight`, `size` is its total weight, rounded."""
+
+    label: int
+    size: int
+    share: float
+    markers: list[Marker]
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What a fit found. Print it, show it in a notebook, or read its fields.
+
+    Attributes
+    ----------
+    clusters : list of ClusterSummary
+    kept : list of str
+        The names of the kept columns, most important first.
+    n_features : int
+    settings : dict
+        The values that the fit chose or used: `penalty` or `l1_bound`, `scaling`, `m`, `df`.
+    evidence : float
+    """
+
+    estimator: str
+    clusters: list[ClusterSummary]
+    kept: list[str]
+    n_features: int
+    settings: dict[str, Any]
+    evidence: float
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """Return one dict for each marker, ready for `pandas.DataFrame` or `polars.DataFrame`."""
+        return [
+            {"cluster": cluster.label, "size": cluster.size, **asdict(marker)}
+            for cluster in self.clusters
+            for marker in cluster.markers
+        ]
+
+    def __repr__(self) -> str:
+        tables = [[_HEADINGS, *map(_cells, cluster.markers)] for cluster in self.clusters]
+        widths = [
+            max(len(row[i]) for table in tables for row in table) for i in range(len(_HEADINGS))
+        ]
+        lines = [self._title()]
+        for cluster, table in zip(self.clusters, tables, strict=True):
+            lines += ["", _caption(cluster)]
+            for name, *numbers in table if cluster.markers else ():
+                aligned = (
+                    cell.rjust(width) for cell, width in zip(numbers, widths[1:], strict=True)
+                )
+                lines.append("  ".join(["", name.ljust(widths[0]), *aligned]))
+        return "\n".join([*lines, "", *self._footer()])
+
+    def _repr_html_(self) -> str:
+        rows = []
+        for cluster in self.clusters:
+            rows.append(
+                f'<tr><th colspan="4" style="text-align:left">{_caption(cluster)}</th></tr>'
+            )
+            rows += [_html_row("td", _cells(marker)) for marker in cluster.markers]
+        table = f"<table><thead>{_html_row('th', _HEADINGS)}</thead><tbody>{''.join(rows)}</tbody></table>"
+        footer = "<br>".join(map(escape, self._footer()))
+        # These classes keep MathJax from reading a dollar sign in a column's name as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self._title())}</b>{table}<p>{footer}</p></div>'
+
+    def _title(self) -> str:
+        return f"{self.estimator}: {len(self.clusters)} cluster{'s' * (len(self.clusters) > 1)}"
+
+    def _footer(self) -> list[str]:
+        names = ", ".join(map(printable, self.kept[:_NAMES_SHOWN])) + ", ..." * (
+            len(self.kept) > _NAMES_SHOWN
+        )
+        used = (
+            f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in self.settings.items()
+        )
+        verdict = "" if self.evidence > 0 else " (no sign of groups)"
+        return [
+            f"Kept {len(self.kept):,} of {self.n_features:,} columns: {names}",
+            f"Fitted with {', '.join(used)}",
+            f"Evidence: {self.evidence:,.1f} nats{verdict}",
+        ]
+
+
+def printable(name: str) -> str:
+    """Spell out line breaks and control characters, which would break a table or steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in name)
+
+
+def _caption(cluster: ClusterSummary) -> str:
+    return f"Cluster {cluster.label}: {cluster.size:,} rows ({cluster.share:.1%})"
+
+
+def _cells(marker: Marker) -> tuple[str, ...]:
+    # Enough digits to show the difference, even far from zero.
+    ratio = max(abs(marker.mean), abs(marker.others)) / abs(marker.mean - marker.others)
+    digits = 4 + max(int(np.log10(ratio)) - 1, 0)
+    return (
+        printable(marker.name),
+        f"{marker.effect:+.2f}",
+        f"{marker.mean:.{digits}g}",
+        f"{marker.others:.{digits}g}",
+    )
+
+
+def _html_row(tag: str, cells: tuple[str, ...]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+
+def contrasts(clusters: Clusters) -> tuple[Host, Host]:
+    """Return the means of all other rows (c, p), and each cluster's difference from them in sds."""
+    others = clusters.mass * (1 - np.eye(len(clusters.mass)))
+    share = others / np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
+    apart = (clusters.means - clusters.means[0]) * share.sum(axis=1, keepdims=True) - share @ (
+        clusters.means - clusters.means[0]
+    )
+    effects = apart / np.where(clusters.std > 0, clusters.std, np.inf)
+    return clusters.means - apart, effects * (clusters.mass > 0)[:, None]
+
+
+def marker_columns(model: "BaseClusterer", n_markers: int) -> list[Host]:
+    """Return each cluster's markers, strongest first.
+
+    They are ranked within the cluster, so a small one's show whatever their overall importance.
+    A dropped column counts too, if its difference is beyond chance.
+    """
+    clusters, effects = model._clusters, np.abs(contrasts(model._clusters)[1])
+    rest = clusters.mass.sum() - clusters.mass
+    z = effects * np.sqrt(clusters.mass * rest / clusters.mass.sum())[:, None]
+    beyond_chance = z > np.sqrt(2 * np.log(100 * effects.size))
+    effects = effects * (model._support | beyond_chance)
+    ranked = np.argsort(-effects, axis=1, kind="stable")[:, :n_markers]
+    return [
+        top[row[top] >= min(_LEAST_EFFECT, max(row.max(), 1e-9))]
+        for top, row in zip(ranked, effects, strict=True)
+    ]
+
+
+def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
+    clusters, names = model._clusters, model._column_names()
+    others, effects = contrasts(clusters)
+    described = []
+    for k, columns in enumerate(marker_columns(model, n_markers)):
+        markers = [
+            Marker(names[j], int(j), *(float(x[k, j]) for x in (effects, clusters.means, others)))
+            for j in columns
+        ]
+        mass = float(clusters.mass[k])
+        described.append(ClusterSummary(k, round(mass), mass / float(clusters.mass.sum()), markers))
+    ranked = np.argsort(-to_host(model.feature_importances_), kind="stable")[: model._support.sum()]
+    chosen = ("penalty", "l1_bound", "scaling", "m", "df")
+    settings = {name: getattr(model, f"{name}_") for name in chosen if hasattr(model, f"{name}_")}
+    return Summary(
+        type(model).__name__,
+        described,
+        [names[j] for j in ranked],
+        len(names),
+        settings,
+        model.evidence_,
+    )
