@@ -31,10 +31,15 @@ METHODS: dict[str, Callable] = {
     "LassoFuzzyCMeans": lambda c, seed: sc.LassoFuzzyCMeans(c, random_state=seed),
     "LassoTMixture": lambda c, seed: sc.LassoTMixture(c, random_state=seed),
     "KMeans": lambda c, seed: KMeans(c, n_init=10, random_state=seed),
-    "KMeans, standardised": lambda c, seed: make_pipeline(StandardScaler(), METHODS["KMeans"](c, seed)),
-    "PCA + KMeans": lambda c, seed: make_pipeline(StandardScaler(), PCA(0.8), METHODS["KMeans"](c, seed)),
+    "KMeans, standardised": lambda c, seed: make_pipeline(
+        StandardScaler(), METHODS["KMeans"](c, seed)
+    ),
+    "PCA + KMeans": lambda c, seed: make_pipeline(
+        StandardScaler(), PCA(0.8), METHODS["KMeans"](c, seed)
+    ),
     "GaussianMixture": lambda c, seed: make_pipeline(
-        StandardScaler(), GaussianMixture(c, covariance_type="diag", reg_covar=1e-4, n_init=3, random_state=seed)
+        StandardScaler(),
+        GaussianMixture(c, covariance_type="diag", reg_covar=1e-4, n_init=3, random_state=seed),
     ),
 }
 OURS = list(METHODS)[:3]
@@ -85,11 +90,16 @@ def suites() -> dict[str, dict[str, Recipe]]:
         "weighted": scenarios.WEIGHTED,
         "everyday": scenarios.EVERYDAY,
         "mixture": scenarios.MIXTURE,
-        "outliers": {name: scenarios.with_outliers(x, 0.2) for name, x in scenarios.MIXTURE.items()},
+        "outliers": {
+            name: scenarios.with_outliers(x, 0.2) for name, x in scenarios.MIXTURE.items()
+        },
         "hidden": {name: scenarios.with_shuffled_columns(real[name], 500) for name in hidden},
         "hard": scenarios.HARD,
         "real": {name: lambda _, case=case: case for name, case in real.items()},
-        "nulls": {name: lambda rng, x=x: noise(x, rng.integers(2, 5))(rng) for name, x in scenarios.NULLS.items()},
+        "nulls": {
+            name: lambda rng, x=x: noise(x, rng.integers(2, 5))(rng)
+            for name, x in scenarios.NULLS.items()
+        },
         "auto": scenarios.WEIGHTED
         | {f"noise_{n}x{p}": scenarios.line([n], p, 0, 0) for n, p in [(60, 500), (300, 10)]},
     }
@@ -97,7 +107,9 @@ def suites() -> dict[str, dict[str, Recipe]]:
 
 def run(job: Callable, recipes: dict[str, Recipe], methods: list[str], seeds: range) -> np.ndarray:
     """Return the results as (recipes, methods, seeds)."""
-    jobs = (delayed(job)(m, name, x, s) for name, x in recipes.items() for m in methods for s in seeds)
+    jobs = (
+        delayed(job)(m, name, x, s) for name, x in recipes.items() for m in methods for s in seeds
+    )
     return np.array(Parallel(-1)(jobs)).reshape(len(recipes), len(methods), len(seeds))
 
 
@@ -110,7 +122,10 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--details", action="store_true", help="list every scenario")
     args = parser.parse_args()
-    seeds, ours = range(args.first_seed, args.first_seed + args.seeds), [m for m in args.methods if m in OURS]
+    seeds, ours = (
+        range(args.first_seed, args.first_seed + args.seeds),
+        [m for m in args.methods if m in OURS],
+    )
     print_machine()
     lines, alarms = [], []
     for suite in args.only:
@@ -119,7 +134,9 @@ def main() -> None:
             measured = {"right number": run(chosen_number, recipes, methods, seeds)}
         else:
             scores = run(measure, recipes, methods, seeds)
-            ari, f1, warned = (np.vectorize(lambda s, x=x: getattr(s, x))(scores) for x in ("ari", "f1", "warned"))
+            ari, f1, warned = (
+                np.vectorize(lambda s, x=x: getattr(s, x))(scores) for x in ("ari", "f1", "warned")
+            )
             measured = {"share that warn": warned} if suite == "nulls" else {"ARI": ari}
             if suite == "weighted":
                 measured["F1 of kept columns"] = f1
@@ -127,14 +144,29 @@ def main() -> None:
                 alarms.append(np.where(ari >= RECOVERED, warned, np.nan))
         for what, values in measured.items():
             if args.details or suite in ("hard", "real"):
-                rows = ([name, *row] for name, row in zip(recipes, values.mean(axis=2), strict=True))
+                rows = (
+                    [name, *row] for name, row in zip(recipes, values.mean(axis=2), strict=True)
+                )
                 print_table(f"{suite}: {what}", ["data", *methods], rows)
             if suite != "hard":
-                lines.append((f"{suite} ({len(recipes)}): {what}", dict(zip(methods, values.mean(axis=(0, 2)), strict=True))))
+                lines.append(
+                    (
+                        f"{suite} ({len(recipes)}): {what}",
+                        dict(zip(methods, values.mean(axis=(0, 2)), strict=True)),
+                    )
+                )
     if alarms:
         shares = np.nanmean(np.concatenate(alarms), axis=(0, 2))
-        lines.append(("recovered, yet warned", {m: x for m, x in zip(args.methods, shares, strict=True) if m in ours}))
-    rows = ([title, *("" if np.isnan(x := by.get(m, np.nan)) else x for m in args.methods)] for title, by in lines)
+        lines.append(
+            (
+                "recovered, yet warned",
+                {m: x for m, x in zip(args.methods, shares, strict=True) if m in ours},
+            )
+        )
+    rows = (
+        [title, *("" if np.isnan(x := by.get(m, np.nan)) else x for m in args.methods)]
+        for title, by in lines
+    )
     print_table(f"Means over {args.seeds} seeds", ["suite", *args.methods], rows)
 
 

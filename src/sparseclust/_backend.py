@@ -108,7 +108,7 @@ class Place:
         if free is not None:
             return min(1 << (max(free // 32, 1).bit_length() - 1), 1 << 30)
         # Torch spreads each operation over its threads, and pays more to start one.
-        return 1 << (22 if self.library == "torch" else 20)
+        return 1 << (21 if self.library == "torch" else 20)
 
     def synchronize(self) -> None:
         """Wait until the device has finished its queued work."""

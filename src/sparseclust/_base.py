@@ -1,7 +1,6 @@
 """What all estimators share: validation, the steps of `fit`, and the methods that take rows."""
 
 import copy
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +13,6 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
@@ -30,10 +28,7 @@ from ._rows.tally import Kernel
 from ._rows.validation import Table, read_table
 from ._settings import CHECKS, MAX_CLUSTERS, Settings, check_flag, check_integer
 from ._summary import Summary, summarise
-
-
-class NoStructureWarning(UserWarning):
-    """The data shows no evidence of groups: the clusters returned are an arbitrary cut."""
+from ._warnings import warn_about
 
 
 class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -41,7 +36,6 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
     _fixed: ClassVar[dict[str, Any]] = {}  # the settings that make this estimator what it is
     _checks: ClassVar[dict[str, Callable[[Any], Any]]] = CHECKS
-    _solve: ClassVar[Callable[[Survey, Sample, Settings, np.random.Generator], Result]]
     _parameter_docs: ClassVar[dict[str, str]] = {}
     _attribute_docs: ClassVar[dict[str, str]] = {}
 
@@ -56,12 +50,11 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     feature_importances_: Array
     _model: Any
     _clusters: Clusters
-    _support: Host
     _precision: str
 
     def _store(self, params: dict[str, Any]) -> None:
         """Keep the arguments of `__init__`, given as its `locals()`."""
-        vars(self).update({name: params[name] for name in self._get_param_names()})
+        self.__dict__.update({name: params[name] for name in self._get_param_names()})
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X.
@@ -81,10 +74,10 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             Fitted; or unchanged, if the fit fails or is interrupted.
         """
         with self._fitting(X, sample_weight) as (draft, table, survey, sample, settings, rng):
-            result = type(self)._solve(survey, sample, settings, rng)
+            result = self._solve(survey, sample, settings, rng)
             draft._keep(result, table)
-        draft._warn(result, settings)
-        self.__dict__ = vars(draft)
+        warn_about(result, settings)
+        self.__dict__ = draft.__dict__
         return self
 
     def predict(self, X: Any) -> Array:
@@ -109,6 +102,12 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         """Describe each cluster by its size and the `n_markers` columns that most set it apart."""
         check_is_fitted(self)
         return summarise(self, check_integer("n_markers", n_markers, 1))
+
+    @staticmethod
+    def _solve(
+        survey: Survey, sample: Sample, settings: Settings, rng: np.random.Generator
+    ) -> Result:
+        raise NotImplementedError
 
     def _row_attributes(self, result: Result, table: Table) -> dict[str, Array]:
         """Return the fitted attributes that have an entry for each row."""
@@ -159,60 +158,23 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         ):
             tick("survey")
             c, automatic = settings.n_clusters or settings.max_clusters, settings.n_clusters is None
-            narrow = settings.selection != "none" or settings.covariance_type == "full"
-            survey, sample = prepare(rows, c, rng, at_most=automatic, narrow=narrow)
+            survey, sample = prepare(rows, c, rng, at_most=automatic, narrow=settings.screens)
             yield draft, table, survey, sample, replace(settings, tick=tick), rng
 
     def _keep(self, result: Result, table: Table) -> None:
-        self._model, self._clusters, self._support = result.model, result.clusters, result.support
+        self._model, self._clusters = result.model, result.clusters
         self._precision = result.rows.dtype
         attributes = dict(result.attributes)
         history = attributes.pop("objective_history_")
-        vars(self).update(
+        self.__dict__.update(
             {name: exported(x, table.home, table.dtype) for name, x in attributes.items()}
         )
-        vars(self).update(self._row_attributes(result, table))
+        self.__dict__.update(self._row_attributes(result, table))
         self.n_clusters_, self.n_iter_ = len(result.model.centers), len(history)
         self.objective_, self.objective_history_ = (
             float(history[-1]),
             exported(history, table.home, table.dtype),
         )
-
-    def _warn(self, result: Result, settings: Settings) -> None:
-        notes = [(note, ConvergenceWarning) for note in result.warnings]
-        if not result.converged:
-            notes.append(
-                (
-                    f"The fit did not converge in max_iter={settings.max_iter} iterations. Raise max_iter or tol, "
-                    "or try fewer clusters.",
-                    ConvergenceWarning,
-                )
-            )
-        if (filled := np.count_nonzero(result.clusters.mass)) < self.n_clusters_:
-            notes.append(
-                (
-                    f"Only {filled} of {self.n_clusters_} clusters hold rows. Try fewer clusters, or allow more columns.",
-                    ConvergenceWarning,
-                )
-            )
-        if self.n_clusters_ > 1 and self.evidence_ <= 0:
-            notes.append(
-                (
-                    f"No evidence of {self.n_clusters_} groups (evidence_ = {self.evidence_:.1f}): the clusters may be an "
-                    "arbitrary cut of the data.",
-                    NoStructureWarning,
-                )
-            )
-        if settings.n_clusters is None and self.n_clusters_ == settings.max_clusters:
-            notes.append(
-                (
-                    f"The best number of clusters is at the edge of the range, max_clusters={self.n_clusters_}; "
-                    "there may be more. Raise max_clusters.",
-                    UserWarning,
-                )
-            )
-        for message, category in notes:
-            warnings.warn(message, category, stacklevel=3)
 
     def _read(self, X: Any, sample_weight: Any = None) -> Table:
         """Return new rows in the model's frame, checked block by block as they are read."""
@@ -243,6 +205,10 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     def _column_names(self) -> list[str]:
         names = getattr(self, "feature_names_in_", None)
         return [f"x{j}" for j in range(self.n_features_in_)] if names is None else list(names)
+
+    @property
+    def _support(self) -> Host:
+        return self._clusters.support
 
     @property
     def _n_features_out(self) -> int:

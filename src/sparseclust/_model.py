@@ -1,6 +1,6 @@
 """What a fit hands to its estimator, in both families. All of it is small and on the host."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from ._backend import Host
 from ._rows.frame import Frame
 from ._rows.rows import Rows
 from ._rows.survey import Survey
-from ._rows.tally import Kernel, order_of_appearance
+from ._rows.tally import Kernel, Tally, order_of_appearance
 
 
 class Model(Protocol):
@@ -40,6 +40,14 @@ class Clusters:
     mass: Host  # (c,): rows, or their total weight
     means: Host  # (c, all columns)
     std: Host  # (all columns,), over all rows
+    support: Host  # (all columns,): the mask of those kept
+
+    @classmethod
+    def of(
+        cls, survey: Survey, counted: Tally, support: Host, order: Host | slice = slice(None)
+    ) -> Self:
+        std = over_all_columns(survey, survey.frame, survey.frame.scale)
+        return cls(counted.mass[order], counted.in_units(survey)[order], std, support)
 
 
 @dataclass(frozen=True)
@@ -47,16 +55,15 @@ class Result:
     model: Any
     rows: Rows  # the training rows in the model's frame
     clusters: Clusters
-    support: Host
     attributes: dict[str, Any]
     converged: bool
-    warnings: list[str] = field(default_factory=list)
+    apart: bool = True  # False if the caller's m let soft centres run together
 
 
-def numbering(model: Model, rows: Rows, given: bool) -> Host:
+def numbering(model: Model, rows: Rows, by_appearance: bool) -> Host:
     """Return the order of the clusters: as given, or by first appearance."""
     c = len(model.centers)
-    return np.arange(c) if given else order_of_appearance(rows, model.labels(rows), c)
+    return order_of_appearance(rows, model.labels(rows), c) if by_appearance else np.arange(c)
 
 
 def over_all_columns(survey: Survey, frame: Frame, values: Host) -> Host:

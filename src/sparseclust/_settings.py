@@ -39,6 +39,11 @@ class Settings:
     tick: Callable[[str], object] = lambda _stage: None
 
     @property
+    def screens(self) -> bool:
+        """Whether the search may save time by leaving out unpromising columns."""
+        return self.selection != "none" or self.covariance_type == "full"
+
+    @property
     def centers(self) -> Host | None:
         """The centres to start from, if the caller gave them."""
         return None if isinstance(self.init, str) else self.init

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _LEAST_EFFECT = 0.2
 _NAMES_SHOWN = 12
-_HEADINGS = ("column", "effect", "mean", "others")
+_HEADINGS = ("column", "effect", "mean", "others", "other clusters")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class Marker:
     """A column that sets one cluster apart.
 
     `mean` and `others` are its means in that cluster and in all other rows, in the caller's
-    units. `effect` is their difference in standard deviations of the column.
+    units. `effect` is their difference in standard deviations of the column. `lowest` and
+    `highest` span the other clusters' means: a cluster between them stands apart with no effect.
     """
 
     name: str
@@ -30,6 +31,8 @@ class Marker:
     effect: float
     mean: float
     others: float
+    lowest: float
+    highest: float
 
 
 @dataclass(frozen=True)
@@ -91,13 +94,15 @@ class Summary:
         rows = []
         for cluster in self.clusters:
             rows.append(
-                f'<tr><th colspan="4" style="text-align:left">{_caption(cluster)}</th></tr>'
+                f'<tr><th colspan="5" style="text-align:left">{_caption(cluster)}</th></tr>'
             )
             rows += [_html_row("td", _cells(marker)) for marker in cluster.markers]
-        table = f"<table><thead>{_html_row('th', _HEADINGS)}</thead><tbody>{''.join(rows)}</tbody></table>"
+        head = _html_row("th", _HEADINGS)
+        table = f"<table><thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
         footer = "<br>".join(map(escape, self._footer()))
+        content = f"<b>{escape(self._title())}</b>{table}<p>{footer}</p>"
         # These classes keep MathJax from reading a dollar sign in a column's name as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self._title())}</b>{table}<p>{footer}</p></div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
     def _title(self) -> str:
         return f"{self.estimator}: {len(self.clusters)} cluster{'s' * (len(self.clusters) > 1)}"
@@ -119,7 +124,7 @@ class Summary:
 
 
 def printable(name: str) -> str:
-    """Spell out line breaks and control characters, which would break a table or steer a terminal."""
+    """Spell out control characters, which would break a table or steer a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in name)
 
 
@@ -128,14 +133,18 @@ def _caption(cluster: ClusterSummary) -> str:
 
 
 def _cells(marker: Marker) -> tuple[str, ...]:
-    # Enough digits to show the difference, even far from zero.
-    ratio = max(abs(marker.mean), abs(marker.others)) / abs(marker.mean - marker.others)
-    digits = 4 + max(int(np.log10(ratio)) - 1, 0)
+    means = (marker.mean, marker.others, marker.lowest, marker.highest)
+    # Enough digits to show the differences, even far from zero.
+    digits = 3 + int(np.log10(max(np.abs(means).max() / np.ptp(means), 1)))
+    mean, others, lowest, highest = (
+        f"{x:,.0f}" if 10**digits <= np.abs(means).max() < 1e9 else f"{x:.{digits}g}" for x in means
+    )
     return (
         printable(marker.name),
         f"{marker.effect:+.2f}",
-        f"{marker.mean:.{digits}g}",
-        f"{marker.others:.{digits}g}",
+        mean,
+        others,
+        lowest if lowest == highest else f"{lowest} to {highest}",
     )
 
 
@@ -143,15 +152,10 @@ def _html_row(tag: str, cells: tuple[str, ...]) -> str:
     return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
-def contrasts(clusters: Clusters) -> tuple[Host, Host]:
-    """Return the means of all other rows (c, p), and each cluster's difference from them in sds."""
-    others = clusters.mass * (1 - np.eye(len(clusters.mass)))
-    share = others / np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
-    apart = (clusters.means - clusters.means[0]) * share.sum(axis=1, keepdims=True) - share @ (
-        clusters.means - clusters.means[0]
-    )
-    effects = apart / np.where(clusters.std > 0, clusters.std, np.inf)
-    return clusters.means - apart, effects * (clusters.mass > 0)[:, None]
+def _contrast(clusters: Clusters, k: int) -> tuple[Host, Host]:
+    """Return the other clusters' shares of the other rows, and their means."""
+    others = np.flatnonzero((clusters.mass > 0) & (np.arange(len(clusters.mass)) != k))
+    return clusters.mass[others] / clusters.mass[others].sum(), clusters.means[others]
 
 
 def marker_columns(model: "BaseClusterer", n_markers: int) -> list[Host]:
@@ -160,27 +164,46 @@ def marker_columns(model: "BaseClusterer", n_markers: int) -> list[Host]:
     They are ranked within the cluster, so a small one's show whatever their overall importance.
     A dropped column counts too, if its difference is beyond chance.
     """
-    clusters, effects = model._clusters, np.abs(contrasts(model._clusters)[1])
-    rest = clusters.mass.sum() - clusters.mass
-    z = effects * np.sqrt(clusters.mass * rest / clusters.mass.sum())[:, None]
-    beyond_chance = z > np.sqrt(2 * np.log(100 * effects.size))
-    effects = effects * (model._support | beyond_chance)
-    ranked = np.argsort(-effects, axis=1, kind="stable")[:, :n_markers]
-    return [
-        top[row[top] >= min(_LEAST_EFFECT, max(row.max(), 1e-9))]
-        for top, row in zip(ranked, effects, strict=True)
-    ]
+    clusters, found = model._clusters, []
+    std, chance = (
+        np.where(clusters.std > 0, clusters.std, np.inf),
+        np.sqrt(2 * np.log(100 * clusters.means.size)),
+    )
+    for k, mass in enumerate(clusters.mass):
+        share, means = _contrast(clusters, k)
+        if not mass or not share.size:
+            found.append(np.empty(0, int))
+            continue
+        apart = (clusters.means[k] - means) / std
+        strength = np.maximum(np.abs(share @ apart), np.abs(apart).min(axis=0))
+        strength *= model._support | (
+            strength * np.sqrt(mass * (1 - mass / clusters.mass.sum())) > chance
+        )
+        top = np.argsort(-strength, kind="stable")[:n_markers]
+        found.append(top[strength[top] >= min(_LEAST_EFFECT, max(strength.max(), 1e-9))])
+    return found
+
+
+def _marker(clusters: Clusters, k: int, j: int, name: str) -> Marker:
+    share, means = _contrast(clusters, k)
+    mean, column = float(clusters.means[k, j]), means[:, j]
+    others = float(share @ column)
+    return Marker(
+        name,
+        j,
+        (mean - others) / float(clusters.std[j]),
+        mean,
+        others,
+        float(column.min()),
+        float(column.max()),
+    )
 
 
 def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
     clusters, names = model._clusters, model._column_names()
-    others, effects = contrasts(clusters)
     described = []
     for k, columns in enumerate(marker_columns(model, n_markers)):
-        markers = [
-            Marker(names[j], int(j), *(float(x[k, j]) for x in (effects, clusters.means, others)))
-            for j in columns
-        ]
+        markers = [_marker(clusters, k, int(j), names[j]) for j in columns]
         mass = float(clusters.mass[k])
         described.append(ClusterSummary(k, round(mass), mass / float(clusters.mass.sum()), markers))
     ranked = np.argsort(-to_host(model.feature_importances_), kind="stable")[: model._support.sum()]

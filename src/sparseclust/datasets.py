@@ -110,7 +110,7 @@ def make_three_groups_with_outliers(*, random_state: Seed = None) -> Dataset:
     Our choices: the second and third means are (10, 2) and (12, 8).
     """
     rng = make_rng(random_state)
-    X, y = _gaussians(rng, 950, [[4, 6], [10, 2], [12, 8]], [[3**0.5, 1], [1, 1], [1, 1]])
+    X, y = _gaussians(rng, 950, [[4, 6], [10, 2], [12, 8]], np.sqrt([[3, 1], [1, 1], [1, 1]]))
     X, y = np.r_[X, rng.uniform([-5, 0], [5, 1], (100, 2))], np.r_[y, np.full(100, -1)]
     return _with_uniform_columns(rng, X, y, [1, 5])
 

@@ -11,7 +11,6 @@ from .._rows.rows import Rows, Sums
 from .._rows.validation import Table
 from .._settings import CHECKS, Settings, check_number
 from .fit import fit_mixture, require_room
-from .outliers import THRESHOLD
 
 
 class MixtureClusterer(SoftMixin, BaseClusterer):
@@ -24,7 +23,8 @@ class MixtureClusterer(SoftMixin, BaseClusterer):
         "penalty": "The z-score by which some cluster's mean must leave the common one for a "
         "column to be kept. 'auto' takes the value with the best extended BIC.",
         "m": "The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.",
-        "tol": "Stop when the objective changes by no more than this many nats a row.",
+        "tol": "Stop when the objective gains no more than this many nats a row, for "
+        "every 20 columns.",
     }
     _attribute_docs: ClassVar = {
         "weights_": "The clusters' proportions.",
@@ -63,6 +63,6 @@ class MixtureClusterer(SoftMixin, BaseClusterer):
         return super()._admit(rows, settings)
 
     def _row_attributes(self, result: Result, table: Table) -> dict[str, Array]:
-        scores = result.model.outlier_scores(result.rows)
-        outliers = result.rows.collect(lambda block: scores(block) > THRESHOLD, table.home, "bool")
-        return super()._row_attributes(result, table) | {"outliers_": outliers}
+        kinds = [("int64", ()), (table.dtype, (len(result.model.centers),)), ("bool", ())]
+        found = result.rows.collect_many(result.model.verdicts(result.rows), table.home, kinds)
+        return dict(zip(("labels_", "memberships_", "outliers_"), found, strict=True))

@@ -83,7 +83,7 @@ def least_df(n: float, p: int, c: int) -> float:
 
 
 def next_df(df: float, statistic: float, p: int, low: float) -> float:
-    """Return EM's update in [low, low + 100], given the mean of y - 1 - log y over the t weights."""
+    """Return EM's update in [low, low + 100], given the t weights' mean of y - 1 - log y."""
     target = statistic + _phi(df + p)
     if not _phi(low + 100) < target < _phi(low):
         return low if target >= _phi(low) else low + 100

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._arrays import download
-from .._backend import HOST, Array, Host
+from .._backend import HOST, Array, Host, to_host
 from .._model import Clusters, Result, importances, numbering, over_all_columns
 from .._rows.rows import Rows
 from .._rows.sample import Sample
 from .._rows.survey import Survey
-from .._rows.tally import indicators, tally
+from .._rows.tally import Tally, indicators, tally
+from .._search.embedded import search_embedded
 from .._search.judge import Judge
 from .._search.n_clusters import choose_n_clusters
 from .._settings import Settings
@@ -24,6 +25,7 @@ from .selection import MeansLasso
 from .solver import Problem, Run, solve
 
 MAX_COVARIANCE_BYTES = 1 << 32
+_SELECTION_STEPS = 8
 _COPIES = 10  # of the covariances, that an iteration holds at once
 
 
@@ -33,8 +35,8 @@ def require_room(rows: Rows, settings: Settings) -> None:
     needed = _COPIES * 8 * c * p * p
     if settings.covariance_type == "full" and needed > MAX_COVARIANCE_BYTES:
         raise ValueError(
-            f"Full covariances for {c} clusters and {p} columns would need {needed / 2**30:,.1f} GiB "
-            f"of memory; the limit is {MAX_COVARIANCE_BYTES >> 30} GiB. Use "
+            f"Full covariances for {c} clusters and {p} columns would need "
+            f"{needed / 2**30:,.1f} GiB of memory; the limit is {MAX_COVARIANCE_BYTES >> 30} GiB. Use "
             "covariance_type='tied_diag' or LassoTMixture, or reduce the columns first."
         )
 
@@ -55,19 +57,26 @@ def fit_mixture(
     survey: Survey, sample: Sample, settings: Settings, rng: np.random.Generator
 ) -> Result:
     judge = Judge(sample)
-    candidate, scores = choose_n_clusters(
-        judge, lambda c: Search(judge, c, settings, rng).best(), settings
+    if embedded := search_embedded(survey, sample, settings, rng):
+        search = Search(judge, len(embedded.counted.mass), settings, rng)
+        candidate = search.from_labels(embedded.labels)[0]
+        return finish(
+            polish(survey, sample, candidate, settings, embedded.counted), embedded.attributes
+        )
+    candidate, attributes = choose_n_clusters(
+        lambda c: Search(judge, c, settings, rng).best(), sample.n_clusters, settings
     )
-    c = candidate.components.means.shape[1]
-    attributes: dict[str, Any] = {
-        "evidence_": judge.evidence(candidate.labels, c) if c > 1 else 0.0
-    }
-    if scores is not None:
-        attributes["n_clusters_scores_"] = scores
     return finish(polish(survey, sample, candidate, settings), attributes)
 
 
-def polish(survey: Survey, sample: Sample, candidate: Candidate, settings: Settings) -> Polished:
+def polish(
+    survey: Survey,
+    sample: Sample,
+    candidate: Candidate,
+    settings: Settings,
+    counted: Tally | None = None,
+) -> Polished:
+    """Start from the candidate or, if given, from clusters already counted over all rows."""
     frame = survey.frame.overlay(candidate.scaled.frame)
     rows = survey.rows.through(frame).cached()
     at, p, found = frame.locate(candidate.scaled.frame), frame.width, candidate.components
@@ -86,25 +95,41 @@ def polish(survey: Survey, sample: Sample, candidate: Candidate, settings: Setti
         else np.maximum(found.df, least_df(survey.n_effective, p, c))
     )
     components = Components(rows.put(means), rows.put(variance), found.proportions, df)
+    if counted is not None:
+        left, share = np.maximum(1 - counted.explained(), floor), counted.mass / counted.mass.sum()
+        components = Components(*(rows.put(x[None]) for x in (counted.means, left, share)), df)  # type: ignore[call-arg]
     assert settings.m is not None
+    allowed = np.ones(p)
+    allowed[at] = candidate.allowed
+    if sample.is_whole and download(candidate.distances).min(axis=1).max() < 1e-2:
+        floor = (
+            floor * 1e-3
+        )  # every row lies on a centre, so there is no lucky column to guard against
     full = settings.covariance_type == "full"
     problem = Problem(
-        rows, rows.put(floor), survey.n_effective, p, settings.m, settings.df is None, full
+        rows,
+        rows.put(floor),
+        survey.n_effective,
+        p,
+        settings.m,
+        settings.df is None,
+        full,
+        rows.put(allowed),
     )
     if settings.selection == "none" or c == 1:
         return Polished(survey, sample, settings, problem, components, None)
-    run = solve(
-        problem,
-        components,
-        _mask(rows, np.ones(p)) if settings.penalty == 0 else None,
-        tick=partial(settings.tick, "polish"),
-    )
-    return Polished(
-        survey, sample, settings, problem, run.components, MeansLasso.at(problem, run.sums)
-    )
+    kept, free = np.zeros(p, bool), _mask(rows, np.ones(p)) if settings.penalty == 0 else None
+    kept[at] = to_host(candidate.kept)
+    # The sample's fit has converged, so all rows only need to settle which columns pay.
+    for _ in range(_SELECTION_STEPS):
+        run = solve(problem, components, free, max_iter=1, tick=partial(settings.tick, "polish"))
+        components, before, kept = run.components, kept, to_host(run.kept)[0]
+        if (before == kept).all():
+            break
+    return Polished(survey, sample, settings, problem, components, MeansLasso.at(problem, run.sums))
 
 
-def finish(polished: Polished, attributes: dict[str, Any]) -> Result:
+def finish(polished: Polished, attributes: dict[str, Any], renumber: bool = True) -> Result:
     """Refit on the kept columns, and gather the fitted attributes."""
     survey, settings, problem = polished.survey, polished.settings, polished.problem
     rows, frame = problem.rows, problem.rows.frame
@@ -112,11 +137,11 @@ def finish(polished: Polished, attributes: dict[str, Any]) -> Result:
     if polished.lasso is not None:
         kept, penalty = polished.lasso.support(settings.penalty, settings.max_features)
     tick = partial(settings.tick, "polish")
-    run = solve(
-        problem, polished.components, _mask(rows, kept), settings.max_iter, settings.tol, tick
-    )
+    # The objective grows with the columns, and so does the drift of the df that moves no row.
+    tol = settings.tol * max(frame.width / 20, 1)
+    run = solve(problem, polished.components, _mask(rows, kept), settings.max_iter, tol, tick)
     model = _model(polished, run, kept, penalty)
-    model = model.reordered(numbering(model, rows, settings.centers is not None))
+    model = model.reordered(numbering(model, rows, renumber and settings.centers is None))
     c = len(model.centers)
     hard = tally(survey, rows, indicators(model.labels(rows), c, problem.floor))
 
@@ -136,12 +161,8 @@ def finish(polished: Polished, attributes: dict[str, Any]) -> Result:
     }
     if settings.selection != "none":
         attributes["penalty_"] = penalty
-    clusters = Clusters(
-        hard.mass, hard.in_units(survey), over_all_columns(survey, survey.frame, survey.frame.scale)
-    )
-    return Result(
-        model, rows, clusters, over_all_columns(survey, frame, kept), attributes, run.converged
-    )
+    clusters = Clusters.of(survey, hard, over_all_columns(survey, frame, kept))
+    return Result(model, rows, clusters, attributes, run.converged)
 
 
 def _mask(rows: Rows, kept: Host) -> Array:

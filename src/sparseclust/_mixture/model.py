@@ -1,18 +1,20 @@
 """A fitted mixture."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from .._arrays import log_sum_exp, nearest, one_hot
+from .._arrays import log_sum_exp, nearest
 from .._backend import Array, Host, namespace
 from .._rows.blocks import Block
 from .._rows.frame import Frame
-from .._rows.rows import Rows
+from .._rows.rows import Rows, Sums
 from .._rows.tally import Kernel
 from .densities import Components, Density
 from .memberships import fuzzy_memberships
+from .outliers import THRESHOLD, outlier_score
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,20 @@ class MixtureModel:
 
     def outlier_scores(self, rows: Rows) -> Kernel:
         density, scale = Density(self.components(rows)), rows.put(self.outlier_scale)
+        return lambda block: outlier_score(density.distances(block)[0, ...], scale)
 
-        def kernel(block: Block) -> Array:
-            d = density.distances(block)[0, ...]
-            middle, spread = (scale[i, :] @ one_hot(nearest(d), d.shape[0], d) for i in range(2))
-            return (namespace(d).min(d, axis=0) ** (1 / 3) - middle) / spread
+    def verdicts(self, rows: Rows) -> Callable[[Block], Sums]:
+        """Labels, memberships and the mask of outliers, from one evaluation of the distances."""
+        density, scale, m = Density(self.components(rows)), rows.put(self.outlier_scale), self.m
+
+        def kernel(block: Block) -> Sums:
+            d = density.distances(block)
+            scores = density.scores(d)[0, ...]
+            return (
+                nearest(-scores),
+                fuzzy_memberships(scores, m)[0].mT,
+                outlier_score(d[0, ...], scale) > THRESHOLD,
+            )
 
         return kernel
 

@@ -1,12 +1,19 @@
-"""The scale of the outlier score: a robust z-score of the cube root of a squared distance."""
+"""The outlier score: a robust z-score of the cube root of a squared distance."""
 
 import numpy as np
 
-from .._backend import Host
+from .._arrays import nearest, one_hot
+from .._backend import Array, Host, namespace
 
 THRESHOLD = 3.5
 _ENOUGH_ROWS = 20
 _LEAST_SPREAD = 0.05
+
+
+def outlier_score(squared: Array, scale: Array) -> Array:
+    """Return scores (n,) from squared distances (c, n), on the nearest cluster's scale."""
+    own = scale @ one_hot(nearest(squared), squared.shape[0], squared)
+    return (namespace(squared).min(squared, axis=0) ** (1 / 3) - own[0, :]) / own[1, :]
 
 
 def outlier_scale(squared: Host, labels: Host, weights: Host | None, c: int) -> Host:

@@ -31,7 +31,9 @@ class MeansLasso:
         W = np.maximum(download(sums.W)[0] / download(sums.N).sum(), 1e-12)[:, None] * math.sqrt(
             problem.n * c
         )
-        entry = np.abs(W * (free - common)).max(axis=0) / variance_common[0]
+        entry = (
+            np.abs(W * (free - common)).max(axis=0) / variance_common[0] * download(problem.allowed)
+        )
         return cls(
             free,
             common[0],
@@ -55,7 +57,7 @@ class MeansLasso:
         return np.argsort(order) < k, penalty
 
     def shrunk(self, penalty: float, kept: Host) -> Host:
-        """Soft-threshold the means around a level that is fitted too, so the origin is immaterial."""
+        """Soft-threshold the means around a level that is fitted too, not around 0."""
         # The best column is kept at any penalty, so its means must not meet.
         reach = self.give * np.where(self.entry > penalty, penalty, self.entry / 2)
         low, high = self.free.min(axis=0), self.free.max(axis=0)

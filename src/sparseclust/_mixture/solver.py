@@ -31,6 +31,7 @@ class Problem:
     m: float
     fit_df: bool
     full: bool = False
+    allowed: Array | float = 1.0  # (p,): 0 for columns that may not be kept
 
 
 class Sums(NamedTuple):
@@ -99,13 +100,15 @@ def column_fits(problem: Problem, sums: Sums) -> Columns:
     total, rows = xp.sum(W, axis=-2, keepdims=True), xp.sum(sums.N, axis=-1)[:, None, None]
     free, common = sums.S / W, xp.sum(sums.S, axis=-2, keepdims=True) / total
     within = at_least(sums.Q[:, None, :] - xp.sum(sums.S * free, axis=-2, keepdims=True), 0.0)
-    # Dividing by the t weights is the faster form of EM, but is an ascent only while no floor binds.
+    # Dividing by the t weights is the faster form of EM, but ascends only while no floor binds.
     divisor = xp.where(xp.all(within / total >= problem.floor, axis=-1, keepdims=True), total, rows)
     between = xp.sum(W * (free - common) ** 2, axis=-2, keepdims=True)
     left = (within / divisor, (within + between) / divisor)
     variances = [xp.maximum(x, problem.floor) for x in left]
     gain = xp.log(variances[1] / variances[0]) + left[1] / variances[1] - left[0] / variances[0]
-    return Columns(free, common, variances[0], variances[1], problem.n / 2 * gain, divisor)
+    return Columns(
+        free, common, variances[0], variances[1], problem.n / 2 * gain * problem.allowed, divisor
+    )
 
 
 def update(
@@ -143,7 +146,7 @@ def _full_covariances(problem: Problem, sums: Sums, old_means: Array) -> tuple[A
     diagonal, p = xp.linalg.diagonal(covariances), means.shape[-1]
     # The ridge keeps a cluster with fewer rows than columns invertible, whatever the rounding.
     rounding = 8 * p * epsilon(means) * xp.linalg.diagonal(sums.Q) / (sums.N[..., None] + _TRACE)
-    ridge = at_least(problem.floor - diagonal, 0.0) + 1e-3 * problem.floor + rounding
+    ridge = at_least(problem.floor - diagonal, 0.0) + 1e-4 * problem.floor + rounding
     return means, covariances + ridge[..., None] * xp.eye(
         p, dtype=means.dtype, device=device(means)
     )
@@ -180,11 +183,9 @@ def solve(
             components = replace(components, df=np.array(df))
         if tick is not None:
             tick()
-        rounding = 2 * epsilon(prices) * np.abs(objective)
-        if (
-            len(history) > 1
-            and (np.abs(history[-1] - history[-2]) <= np.maximum(tol, rounding)).all()
-        ):
+        rise = np.diff(history[-2:], axis=0)
+        # Once the first update has imposed the mask, only rounding can make the objective fall.
+        if len(history) > 1 and ((rise if len(history) > 2 else np.abs(rise)) <= tol).all():
             return Run(components, chosen, sums, np.array(history), True)
     return Run(components, chosen, sums, np.array(history), False)
 
@@ -198,7 +199,7 @@ def all_columns(like: Array) -> Array:
 def from_members(
     problem: Problem, block: Block, members: Array, trust: Array, df: float
 ) -> Components:
-    """Return the components that partitions (s, c, n) earn, with rows trusted as `trust` (n,) says."""
+    """Return the components that partitions (s, c, n) earn, with rows weighted by `trust`."""
     sums = weighted_sums(block, None, block.weigh(floats(members, trust)) * trust, None, None)
     blank = Components(sums.S, sums.Q, sums.N, np.full(members.shape[0], df))
     return update(replace(problem, full=False), sums, blank, all_columns(sums.S), trust)[0]

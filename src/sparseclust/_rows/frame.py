@@ -32,6 +32,10 @@ class Frame:
         zeros = np.zeros(len(columns))
         return cls(columns, center, scale, zeros, zeros, zeros, zeros + 1)
 
+    @classmethod
+    def identity(cls, p: int) -> Self:
+        return cls.linear(np.arange(p), np.zeros(p), np.ones(p))
+
     @property
     def width(self) -> int:
         return len(self.columns)

@@ -1,6 +1,6 @@
 """Dask arrays: each chunk of rows is a `Rows` of its own, and a pass is one task for each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
@@ -12,7 +12,7 @@ from scipy import sparse
 from .._backend import Array, Host, Place, to_host
 from .blocks import Block
 from .frame import Frame
-from .rows import Rows
+from .rows import Kind, Rows, Sums
 from .sources import Source, SparseSource
 
 T = TypeVar("T")
@@ -104,7 +104,7 @@ class DaskRows(Rows):
                 tasks.append(_task(_take, chunk, index[low:high] - start))
         parts = dask.compute(*tasks)
         gathered = sparse.vstack(parts) if sparse.issparse(parts[0]) else np.concatenate(parts)
-        return Rows(_source(gathered), **self._settings() | {"weights": weights})
+        return replace(Rows(_source(gathered), **self._settings()), weights=weights)
 
     def cached(self) -> Self:
         held = dask.persist(*(_task(_Call(_hold), part) for part in self._parts()))
@@ -113,12 +113,19 @@ class DaskRows(Rows):
     def each(self, function: Callable[[Rows], T]) -> list[T]:
         return list(dask.compute(*(_task(_Call(function), part) for part in self._parts())))
 
-    def collect(
-        self, kernel: Callable[[Block], Array], home: Place, dtype: str, tail: tuple[int, ...] = ()
-    ) -> Array:
-        # Built on the caller's array, so that the result outlives what the fit persisted.
-        call = _Call(lambda rows: rows.collect(kernel, home, dtype, tail))
-        parts = zip(self.through(self.frame)._parts(), self.source.chunks, strict=True)
-        return da.concatenate(
-            [da.from_delayed(_task(call, part), (b - a, *tail), dtype) for part, (_, a, b) in parts]
-        )
+    def collect_many(
+        self, kernel: Callable[[Block], Sums], home: Place, kinds: Sequence[Kind]
+    ) -> list[Array]:
+        # Built on the caller's array, so that the results outlive what the fit persisted.
+        call = _Call(lambda rows: rows.collect_many(kernel, home, kinds))
+        results = [_task(call, part) for part in self.through(self.frame)._parts()]
+        sizes = [stop - start for _, start, stop in self.source.chunks]
+        return [
+            da.concatenate(
+                [
+                    da.from_delayed(x[i], (size, *tail), dtype)
+                    for x, size in zip(results, sizes, strict=True)
+                ]
+            )
+            for i, (dtype, tail) in enumerate(kinds)
+        ]

@@ -7,9 +7,12 @@ import numpy as np
 
 from .._arrays import download, epsilon, upload
 from .._backend import Host, namespace, to_host
+from .draw import draw_rows
 from .rows import Rows
-from .sample import Sample, draw_sample
+from .sample import Sample, take_sample
 from .survey import Survey, survey
+
+SAMPLE_ROWS = 2048
 
 
 def prepare(
@@ -20,8 +23,8 @@ def prepare(
     at_most: bool = False,
     narrow: bool = True,
 ) -> tuple[Survey, Sample]:
-    """Survey and sample the rows. With `at_most`, the sample is for as many clusters as they allow."""
-    n = rows.n_rows if rows.weights is None else int(np.count_nonzero(rows.weights))
+    """Survey and sample the rows. With `at_most`, fewer clusters will do if rows are few."""
+    n = rows.n_counted
     if at_most:
         n_clusters = min(n_clusters, max(n // 2, 1))
     elif n < n_clusters:
@@ -29,11 +32,13 @@ def prepare(
         raise ValueError(
             f"X has {n} rows{counted} (n_samples={n}), too few for {n_clusters} clusters."
         )
+    draw = draw_rows(rows, max(SAMPLE_ROWS, 40 * n_clusters), rng)
+    rows.source.expect(draw.index)
     surveyed = survey(replace(rows, n_clusters=n_clusters))
-    sample = draw_sample(surveyed, n_clusters, rng, narrow)
+    sample = take_sample(surveyed, draw, n_clusters, rng, narrow)
     if surveyed.rows.dtype != rows.place.widest and sample.strains_float32:
         surveyed = replace(surveyed, rows=replace(surveyed.rows, dtype=rows.place.widest))
-        sample = draw_sample(surveyed, n_clusters, rng, narrow)
+        sample = take_sample(surveyed, draw, n_clusters, rng, narrow)
     distinct = _distinct_rows(surveyed.rows, sample, n_clusters)
     if distinct < n_clusters and not at_most:
         raise ValueError(f"X has {distinct} distinct rows, too few for {n_clusters} clusters.")

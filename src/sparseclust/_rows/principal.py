@@ -11,10 +11,8 @@ _EXACT_SIZE = 128
 _EXTRA_AXES = 6
 
 
-def leading_axes(
-    multiply: Callable[[Array], Array], start: Array, steps: int
-) -> tuple[Array, Array]:
-    """Return eigenvalues (q,), largest first, and eigenvectors (q, p), by subspace iteration.
+def leading_axes(multiply: Callable[[Array], Array], start: Array, steps: int) -> Array:
+    """Return the leading eigenvectors (q, p), in order, by subspace iteration.
 
     `multiply` maps (q, p) to its product with a symmetric (p, p) matrix that is never formed.
     """
@@ -22,8 +20,7 @@ def leading_axes(
     for _ in range(steps):
         basis = xp.linalg.qr(product.mT)[0].mT
         product = multiply(basis)
-    values, vectors = xp.linalg.eigh(product @ basis.mT)
-    return xp.flip(values), xp.flip(vectors, axis=1).mT @ basis
+    return xp.flip(xp.linalg.eigh(product @ basis.mT)[1], axis=1).mT @ basis
 
 
 def principal_scores(Y: Array, weights: Array | None, q: int, rng: np.random.Generator) -> Array:
@@ -40,7 +37,7 @@ def principal_scores(Y: Array, weights: Array | None, q: int, rng: np.random.Gen
         axes = xp.flip(xp.linalg.eigh(gram)[1], axis=1).mT
     else:
         start = upload(rng.standard_normal((q + _EXTRA_AXES, size)), Y)
-        axes = leading_axes(lambda basis: basis @ gram, start, steps=7)[1]
+        axes = leading_axes(lambda basis: basis @ gram, start, steps=7)
     axes = axes[: min(q, size), :]
     if p > n:
         axes = axes @ scaled

@@ -15,6 +15,7 @@ from .sources import Source, first_not_finite
 
 T = TypeVar("T")
 Sums = tuple[Array, ...]
+Kind = tuple[str, tuple[int, ...]]
 
 _SMALL_BYTES = 1 << 26  # a copy of this size is always affordable
 _LARGEST_CACHE = 1 << 32
@@ -44,6 +45,15 @@ class Rows:
     @property
     def n_rows(self) -> int:
         return self.source.n_rows if self.index is None else len(self.index)
+
+    @property
+    def n_counted(self) -> int:
+        """The number of rows with a positive weight, which is also their total weight."""
+        return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def counted(self, positions: Host) -> Host:
+        """Return the indices of some rows, given their positions among those that count."""
+        return positions if self.weights is None else np.flatnonzero(self.weights)[positions]
 
     def put(self, values: Any) -> Array:
         return self.place.put(values, self.dtype)
@@ -88,16 +98,24 @@ class Rows:
         self, kernel: Callable[[Block], Array], home: Place, dtype: str, tail: tuple[int, ...] = ()
     ) -> Array:
         """Return a kernel's results (n, *tail) for all rows, as one array at `home`."""
+        return self.collect_many(lambda block: (kernel(block),), home, [(dtype, tail)])[0]
+
+    def collect_many(
+        self, kernel: Callable[[Block], Sums], home: Place, kinds: Sequence[Kind]
+    ) -> list[Array]:
+        """Collect several results of a kernel in one pass, each with its dtype and tail."""
+        xp, start = home.xp, 0
         with home.computing():
-            shape = (self.n_rows, *tail)
-            out = home.xp.empty(shape, dtype=getattr(home.xp, dtype), device=home.device)
-        start = 0
+            outs = [
+                xp.empty((self.n_rows, *tail), dtype=getattr(xp, dtype), device=home.device)
+                for dtype, tail in kinds
+            ]
         with self.place.computing():
             for block in self.blocks():
-                part = home.put(kernel(block), dtype)
-                out[start : start + block.n_rows, ...] = part
+                for out, part, (dtype, _) in zip(outs, kernel(block), kinds, strict=True):
+                    out[start : start + block.n_rows, ...] = home.put(part, dtype)
                 start += block.n_rows
-        return out
+        return outs
 
     def require_finite(self, span: slice | None = None) -> None:
         """Raise on the first NaN or infinity, in any column, of all rows or a range of them."""
@@ -145,7 +163,7 @@ def rows_of(Z: Array, weights: Array | None, n_clusters: int) -> Rows:
     held = tuple(
         Block(Z[..., span, :], None if weights is None else weights[span]) for span in spans
     )
-    frame = Frame.linear(np.arange(p), np.zeros(p), np.ones(p))
+    frame = Frame.identity(p)
     place = place_of(Z)
     dtype = "float32" if Z.dtype == place.xp.float32 else "float64"
     return Rows(Source(Z if Z.ndim == 2 else Z[0, ...]), frame, place, dtype, n_clusters, held=held)

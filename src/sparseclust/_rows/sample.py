@@ -9,6 +9,7 @@ import numpy as np
 from .._arrays import download, full, pick, upload
 from .._backend import Array, Host, namespace, to_host
 from .bends import choose_bends
+from .draw import Draw, draw_rows, with_farthest
 from .frame import Frame, bend
 from .principal import principal_scores
 from .profile import Profile, profile
@@ -17,9 +18,8 @@ from .screen import screen
 from .space import Space, moments
 from .survey import Survey
 
-SAMPLE_ROWS = 2048
 N_AXES = 20
-_SPARSE_ROWS = 1 << 15
+_SPARSE_ROWS = 1 << 17
 _LARGEST_SAMPLE = 1 << 22
 _SHARED_UNIT = 5  # how far the wider columns may exceed the median one, in standard deviation
 
@@ -60,6 +60,7 @@ class Sample:
     has_all_rows: bool
     n_clusters: int
     seed: int
+    axes: Array | None  # principal axes over all columns, of a large sparse table
 
     @property
     def is_whole(self) -> bool:
@@ -155,60 +156,36 @@ class Sample:
         return replace(scaled, space=replace(scaled.space, cap=upload(1 - scaled.floor, Z)))
 
 
-def draw_sample(survey: Survey, c: int, rng: np.random.Generator, narrow: bool = True) -> Sample:
-    """Draw the sample for up to c clusters. Unless `narrow`, columns go only to save memory."""
-    rows, n = survey.rows, survey.n_counted
-    size = max(SAMPLE_ROWS, 40 * c)
-    index, weights, votes = _draw_rows(survey, size, rng)
+def take_sample(
+    survey: Survey, draw: Draw, c: int, rng: np.random.Generator, narrow: bool
+) -> Sample:
+    """Read the sample for up to c clusters. Unless `narrow`, columns go only to save memory."""
+    rows, n = survey.rows, survey.rows.n_counted
+    index, weights, votes = with_farthest(survey, draw)
     frame, k = survey.frame, len(index)
     # The more rows there are, the more surely a column shows its worth, and the fewer we need.
-    width = max((1 << 30) // k**2, 192, 16 * c) / rows.source.density if narrow else math.inf
-    width = int(max(min(width, _LARGEST_SAMPLE // k), min(16 * c, 512)))
-    chosen = rows.subset(index, votes)
-    if frame.width > width:
-        few = chosen
-        if rows.source.density < 0.25:
-            more, _, more_votes = _draw_rows(
-                survey, min(int(size / rows.source.density), _SPARSE_ROWS), rng
-            )
-            few = rows.subset(more, more_votes)
-        frame = frame.select(screen(few.cached(), width, max(N_AXES, c + 4), rng))
+    enough = max((1 << 30) // k**2, 192, 16 * c)
+    width = max(min(enough if narrow else math.inf, _LARGEST_SAMPLE // k), min(16 * c, 512))
+    chosen, axes = rows.subset(index, votes), None
+    if rows.source.density < 0.25 and frame.width > enough and n * frame.width > _LARGEST_SAMPLE:
+        more, _, more_votes = with_farthest(survey, draw_rows(rows, _SPARSE_ROWS, rng))
+        seen = screen(rows.subset(more, more_votes).cached(), c + 7, 10, rng)
+        frame, axes = frame.select(np.sort(seen.ranking[: min(enough, 512)])), seen.axes
+    elif frame.width > width:
+        seen = screen(chosen.cached(), max(N_AXES, c + 4), 4, rng)
+        frame = frame.select(np.sort(seen.ranking[: int(width)]))
     Z = _gather(chosen.through(frame))
     if len(index) < n:
         varies = to_host(rows.place.xp.any(Z[:1, :] != Z, axis=0))
         if varies.any() and not varies.all():
             Z, frame = pick(Z, np.flatnonzero(varies), axis=1), frame.select(varies)
     even, seed = _even(survey.frame.scale), int(rng.integers(1 << 62))
-    return Sample(Z, frame, index, weights, votes, survey.frame.width, even, k == n, c, seed)
+    return Sample(Z, frame, index, weights, votes, survey.frame.width, even, k == n, c, seed, axes)
 
 
 def _even(spreads: Host) -> bool:
     median, high = np.quantile(spreads, [0.5, 0.9])
     return bool(high <= _SHARED_UNIT * median)
-
-
-def _draw_rows(
-    survey: Survey, size: int, rng: np.random.Generator
-) -> tuple[Host, Host | None, Host | None]:
-    """Return sorted row indices with their weights and votes."""
-    n, given = survey.n_counted, survey.rows.weights
-    if n <= size + len(survey.farthest):
-        index = survey.counted(np.arange(n))
-        weights = None if given is None else given[index]
-        return index, weights, weights
-    if given is None:
-        drawn, counts = rng.choice(n, size, replace=False), np.ones(size)
-    else:
-        drawn, counts = np.unique(
-            rng.choice(len(given), size, p=given / given.sum()), return_counts=True
-        )
-    fresh = ~np.isin(drawn, survey.farthest)
-    own = np.ones(len(survey.farthest)) if given is None else given[survey.farthest]
-    index = np.r_[drawn[fresh], survey.farthest]
-    weights = np.r_[counts[fresh], own * size / n]
-    votes = np.r_[counts[fresh], np.maximum(np.minimum(own, 1), own * size / n)]
-    order = np.argsort(index)
-    return index[order], weights[order], None if given is None else votes[order]
 
 
 def _gather(rows: Rows) -> Array:

@@ -23,6 +23,9 @@ class Source:
         self.is_sparse = False
         self.density = 1.0
 
+    def expect(self, rows: Host) -> None:
+        """Take note that these rows will be asked for after the next pass."""
+
     def read(self, rows: slice | Host, columns: Host | None) -> Any:
         """Return a range of rows, or those at sorted indices; `columns=None` means all."""
         with self.place.computing():
@@ -35,7 +38,8 @@ class Source:
                 part = pick(self.X, rows, axis=0)
             if columns is None:
                 return part
-            return part[:, columns] if self.place == HOST else pick(part, columns, axis=1)
+            strided = self.place == HOST and not part.flags.c_contiguous
+            return part[:, columns] if strided else pick(part, columns, axis=1)
 
 
 class SparseSource(Source):
@@ -65,29 +69,44 @@ class FileSource(Source):
         fitting = _WINDOW_BYTES // (self.n_columns * np.dtype(X.dtype).itemsize)
         self._window = max(fitting // self._chunk, 1) * self._chunk
         self._held: tuple[int, Host] = (0, np.empty((0, 0)))
+        self._room = 8 * fitting
+        self._expected, self._set_aside = np.empty(0, int), dict[int, Host]()
+
+    def expect(self, rows: Host) -> None:
+        # Scattered rows of a chunked store would cost a pass of their own.
+        self._expected = np.sort(rows)[: self._room]
 
     def read(self, rows: slice | Host, columns: Host | None) -> Host:
-        in_sequence = isinstance(rows, slice)
-        wanted = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-        size = self._window if in_sequence else self._chunk
-        parts = []
-        for run in np.split(wanted, np.flatnonzero(np.diff(wanted // size)) + 1):
-            first, held = self._hold(int(run[0]), int(run[-1]), size)
-            parts.append(
-                held[run - first] if columns is None else held[(run - first)[:, None], columns]
-            )
+        wanted = slice(None) if columns is None else columns
+        if not isinstance(rows, slice):
+            return np.stack([self._row(int(row))[wanted].copy() for row in rows])
+        start, parts = rows.start, []
+        while start < rows.stop:
+            first, held = self._hold(start, self._window)
+            parts.append(held[start - first : rows.stop - first, wanted])
+            start += len(parts[-1])
         return np.concatenate(parts)
 
-    def _hold(self, low: int, high: int, size: int) -> tuple[int, Host]:
+    def _row(self, row: int) -> Host:
+        if row in self._set_aside:
+            return self._set_aside[row]
+        first, held = self._hold(row, self._chunk)
+        if len(self._set_aside) < self._room:
+            self._set_aside[row] = held[row - first].copy()
+        return held[row - first]
+
+    def _hold(self, row: int, size: int) -> tuple[int, Host]:
         """Read whole chunks and keep the last, so that none is decompressed twice in a pass."""
         first, held = self._held
-        if not first <= low <= high < first + len(held):
-            first = low // size * size
+        if not first <= row < first + len(held):
+            first = row // size * size
             stop = min(first + size, self.n_rows)
             held = np.asarray(self.X[first:stop])
             if held.shape != (stop - first, self.n_columns):
                 raise ValueError(f"X is truncated: rows {first} to {stop - 1} could not be read.")
             self._held = first, held
+            low, high = np.searchsorted(self._expected, [first, stop])
+            self._set_aside |= {int(i): held[i - first].copy() for i in self._expected[low:high]}
         return first, held
 
 

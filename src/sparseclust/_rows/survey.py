@@ -24,28 +24,18 @@ class Survey:
     rows: Rows
     mean: Host  # of every column, in the caller's units
     farthest: Host
-    n_counted: int  # rows with a positive weight, which is also their total weight
     n_effective: float
 
     @property
     def frame(self) -> Frame:
         return self.rows.frame
 
-    def counted(self, positions: Host) -> Host:
-        """Return the indices of some rows, given their positions among those that count."""
-        return _counted(self.rows, positions)
-
-
-def _counted(rows: Rows, positions: Host) -> Host:
-    return positions if rows.weights is None else np.flatnonzero(rows.weights)[positions]
-
 
 def survey(rows: Rows) -> Survey:
-    weights = rows.weights
-    n = rows.n_rows if weights is None else int(np.count_nonzero(weights))
+    weights, n = rows.weights, rows.n_counted
     pilot = _pilot_frame(rows, n)
     parts = rows.through(pilot).each(_scan)
-    first, second = (sum(part[i] for part in parts) / n for i in range(2))
+    first, second = (np.sum([part[i] for part in parts], axis=0) / n for i in range(2))
     variance = second - first**2
     eps = float(np.finfo(rows.dtype).eps)
     mean, std = pilot.center + pilot.scale * first, pilot.scale * np.sqrt(np.maximum(variance, 0))
@@ -72,15 +62,15 @@ def survey(rows: Rows) -> Survey:
     frame = Frame.linear(pilot.columns, center, std).select(varies)
     far, _ = _top(*(np.concatenate([part[i] for part in parts]) for i in (2, 3)))
     n_effective = n if weights is None else n**2 / float(weights @ weights)
-    return Survey(rows.through(frame), mean, far, n, n_effective)
+    return Survey(rows.through(frame), mean, far, n_effective)
 
 
 def _pilot_frame(rows: Rows, n: int) -> Frame:
-    """Find a rough centre and scale from a few rows, so that squares neither overflow nor cancel."""
+    """Find a rough centre and scale in a few rows, so that squares neither overflow nor cancel."""
     runs = np.linspace(0, max(n - _PILOT_RUN, 0), _PILOT_RUNS).astype(int)
     positions = np.unique(np.minimum(runs[:, None] + np.arange(_PILOT_RUN), n - 1))
     step = max(len(positions) * rows.frame.width >> 21, 1)
-    few = rows if rows.source.is_sparse else rows.subset(_counted(rows, positions[::step]))
+    few = rows if rows.source.is_sparse else rows.subset(rows.counted(positions[::step]))
     if few.source.is_sparse:
         center, scale = np.zeros(rows.frame.width), _largest_entries(few.source)
     else:

@@ -31,7 +31,7 @@ class Table:
 
 def read_table(X: Any, backend: str | None, device: Any, sample_weight: Any = None) -> Table:
     """Check the type and shape of X without reading its values, and decide where to work."""
-    names = list(X.columns) if hasattr(X, "columns") else None
+    names = _column_names(X)
     array = _as_array(X, names)
     _check_shape(array)
     home = place_of(array)
@@ -40,12 +40,22 @@ def read_table(X: Any, backend: str | None, device: Any, sample_weight: Any = No
     kind, source = _open(array)
     # Sparse rows are centred through the parameters, which cancels in float32.
     working = "float64" if source.is_sparse else dtype
-    p = source.n_columns
-    frame = Frame.linear(np.arange(p), np.zeros(p), np.ones(p))
+    frame = Frame.identity(source.n_columns)
     rows = kind(source, frame, place, min(working, place.widest), names=names)
     if sample_weight is not None:
         rows = replace(rows, weights=_row_weights(sample_weight, source.n_rows))
     return Table(rows, home, dtype)
+
+
+def _column_names(X: Any) -> list[Any] | None:
+    if not hasattr(type(X), "columns"):
+        return None
+    if not hasattr(type(X), "to_numpy"):
+        raise ValueError(
+            f"X is a lazy or unknown kind of table ({type(X).__name__}). Collect it into a pandas "
+            "or polars DataFrame, or pass a Dask array."
+        )
+    return list(X.columns)
 
 
 def _open(array: Any) -> tuple[type[Rows], Source]:
@@ -102,10 +112,6 @@ def _from_objects(column: Host, name: Any) -> Host:
 
 def _from_data_frame(X: Any, names: Sequence[Any]) -> Host:
     """Convert a pandas or polars table, after checking the type of every column."""
-    if not hasattr(X, "to_numpy"):
-        raise ValueError(
-            f"X is a lazy table ({type(X).__name__}); collect it, or pass a Dask array."
-        )
     dtypes = list(X.dtypes)
     for dtype in set(dtypes):
         if hasattr(dtype, "is_numeric"):

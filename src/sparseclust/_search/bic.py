@@ -46,11 +46,13 @@ def column_gain(within: Array, floor: Array | float, n: float) -> Array:
     return -n / 2 * (namespace(within).log(variance) + within / variance - 1)
 
 
-def saving(block: Block, labels: Array, c: int, floor: Array | float, n: float, p: int) -> Saving:
+def saving(
+    block: Block, labels: Array, c: int, floor: Array | float, n: float, p: int, steps: int = 2
+) -> Saving:
     """Score two EM steps from partitions (s, n) against independent unit Gaussian columns."""
     xp, members = namespace(block.Z), one_hot(labels, c, block.Z)
     prices = upload(column_prices(n, p, c, block.Z.shape[1]), block.Z)
-    for _ in range(2):
+    for _ in range(steps):
         members = block.weigh(members) / block.n_rows
         share = xp.sum(members, axis=-1, keepdims=True) + 1e-12
         means = block.sums(members) / share

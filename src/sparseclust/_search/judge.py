@@ -11,10 +11,9 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from .._arrays import TINY, at_least, decay, download, floats, nearest, one_hot, pick, upload
+from .._arrays import TINY, download, floats, one_hot, pick, upload
 from .._backend import Array, Host, namespace, to_host
 from .._rows.blocks import Block
-from .._rows.distances import closeness
 from .._rows.principal import principal_scores
 from .._rows.sample import Sample
 from .bic import Saving, saving
@@ -30,10 +29,10 @@ class Judge:
 
     sample: Sample
 
-    def dependence(self, labels: Array, c: int) -> Saving:
+    def dependence(self, labels: Array, c: int, steps: int = 2) -> Saving:
         """Score on normal scores, where only the dependence between columns is left to explain."""
         block = Block(self.sample.profile.scores, self.sample.votes)
-        return saving(block, labels, c, 0.01, self.sample.n, self.sample.n_columns)
+        return saving(block, labels, c, 0.01, self.sample.n, self.sample.n_columns, steps)
 
     def shape(self, labels: Array, c: int) -> Saving:
         """Score on the standardised columns, which also sees groups in one column or on a grid."""
@@ -45,7 +44,7 @@ class Judge:
 
         A cut of one column lacks the first, and a cut of correlated noise the second.
         """
-        xp, dependence = namespace(labels), self.dependence(labels, c)
+        xp, dependence = namespace(labels), self.dependence(labels, c, steps=1)
         if (dependence.nats <= 0).all():
             return np.zeros(len(boundary))
         # What a few rows save alone, such as documents with the same boilerplate, is discounted.
@@ -67,9 +66,9 @@ class Judge:
         if nats > 0:
             Y = pick(self._standardised.Z, _kept(dependence), axis=1)
             scores = principal_scores(Y, self.sample.weights, c - 1, self._rng())
-            cloud = whiten(scores, self.sample.weights, self.sample.n)
+            cloud = whiten(scores, self.sample.weights, self.sample.n, trim=0)
             apart = float(
-                cloud.separation(labels, c, np.unique([1, cloud.block.Z.shape[1]]), 0.25)[0]
+                cloud.separation(labels, c, np.unique([1, cloud.block.Z.shape[1]]), 0.5)[0]
             )
             if apart > 0:
                 return nats
@@ -126,19 +125,3 @@ class Judge:
 
 def _kept(score: Saving) -> Host:
     return np.flatnonzero(to_host(score.kept)[0])
-
-
-def near_boundary(block: Block, centers: Array, metric: Array) -> tuple[Host, Host]:
-    """Return, for each of the clusters (c, p), its share of the rows and of those near a boundary.
-
-    Halving a Gaussian leaves about a fifth of its rows near the cut.
-    """
-    xp, c = namespace(centers), centers.shape[0]
-    d = closeness(block, centers, metric)
-    own = one_hot(nearest(d), c, d)
-    rest = xp.where(own > 0, math.inf, d)
-    between = upload(squareform(pdist(download(centers * xp.sqrt(metric)), "sqeuclidean")), d)
-    apart = xp.sum((between @ own) * one_hot(nearest(rest), c, d), axis=0)
-    margin = (xp.min(rest, axis=0) - xp.min(d, axis=0)) / at_least(apart, TINY)
-    own = block.weigh(own) / block.n_rows
-    return download(xp.sum(own, axis=-1)), download(own @ decay((margin / 0.4) ** 2))

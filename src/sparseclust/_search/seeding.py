@@ -77,16 +77,21 @@ def cluster_views(
     return assign(space, run.state.take(best))
 
 
-def first_best(scores: Host) -> int:
+def first_best(scores: Host, tie: float = 1e-5) -> int:
     """Return the first of the scores that tie for the best, so that rounding cannot choose."""
     top = scores.max()
-    return int(np.argmax(scores >= top - 1e-5 * abs(top)))
+    return int(np.argmax(scores >= top - tie * abs(top)))
 
 
 def paper_starts(
-    sample: Sample, scaled: Scaled, c: int, settings: Settings, rng: np.random.Generator
+    sample: Sample,
+    scaled: Scaled,
+    metric: Array,
+    c: int,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Iterator[Array]:
-    """Yield batches of centres (s, c, p): those given, or `n_init` sets of k-means++ or random rows."""
+    """Yield batches of centres (s, c, p): those given, or `n_init` drawn sets."""
     Z, (n, p) = scaled.Z, scaled.Z.shape
     if settings.centers is not None:
         yield upload(scaled.frame.forward(settings.centers)[None], Z)
@@ -97,4 +102,4 @@ def paper_starts(
         if settings.init == "random":
             yield random_rows(Z, sample.row_votes, s, c, rng)
         else:
-            yield plus_plus(Z, sample.weights, scaled.space.units * full((s, 1), 1.0, Z), c, rng)
+            yield plus_plus(Z, sample.weights, metric * full((s, 1), 1.0, Z), c, rng)

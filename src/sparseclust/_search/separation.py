@@ -4,6 +4,7 @@ Correlated noise makes columns depend on each other just as groups do. But on wh
 scores it is a round Gaussian, and no cut of it makes a mixture likelier. Groups do.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ from .._arrays import (
     nearest,
     one_hot,
     pick,
+    sort_descending,
     upload,
 )
 from .._backend import Array, Host, namespace
@@ -52,11 +54,16 @@ class Whitened:
         ]
         return np.max(scores, axis=0)
 
-    def most_separated(self, c: int, rng: np.random.Generator) -> Array:
+    def most_separated(self, Z: Array, c: int, rng: np.random.Generator) -> Array:
         """Return the best partition (1, n) that EM reaches from each axis, and from the first few."""
         P, nested = self.block.Z, self.depths(c)
         q = P.shape[1]
-        views = [P[:, j : j + 1] for j in range(q)] + [P[:, : int(d)] for d in nested]
+        # An axis carries whatever its signal resembles by chance; its heaviest columns do not.
+        xp, loadings = namespace(P), self.block.weigh(P.mT) @ Z
+        few = math.ceil(math.sqrt(Z.shape[1]))
+        least = sort_descending(xp.abs(loadings))[:, few - 1 : few]
+        lines = Z @ xp.where(xp.abs(loadings) >= least, loadings / self.block.n_rows, 0.0).mT
+        views = [lines[:, j : j + 1] for j in range(q)] + [P[:, : int(d)] for d in nested]
         labels = cluster_views(views, self.block.weights, c, rng, tries=1)
         depths = np.r_[np.minimum(np.arange(q) + c + 1, q), nested]
         for steps, survivors in ((6, 6), (14, 1)):
@@ -104,17 +111,17 @@ class Whitened:
         return np.nan_to_num(nats) - price * (c - 1) * (depths + 1), nearest(-scores)
 
 
-def whiten(scores: Array, weights: Array | None, n: float) -> Whitened:
-    """Whiten principal scores, pulling in the outermost rows so that they cannot pose as a group."""
+def whiten(scores: Array, weights: Array | None, n: float, trim: float = 0.05) -> Whitened:
+    """Whiten principal scores, pulling in the `trim` outermost rows lest they pose as a group."""
     xp, mass = namespace(scores), Block(scores, weights).mass(scores) / scores.shape[0]
     variance = download(mass @ (scores * scores))[0]
     q = max(
         min(int(np.count_nonzero(variance > 1e-6 * variance[0])), int(n // _ROWS_PER_AXIS), N_AXES),
         1,
     )
-    P, radius = scores[:, :q] / upload(np.sqrt(variance[:q] + TINY), scores), float(chdtri(q, 0.05))
+    P, radius = scores[:, :q] / upload(np.sqrt(variance[:q] + TINY), scores), float(chdtri(q, trim))
     ridge = 1e-5 * xp.eye(q, dtype=P.dtype, device=device(P))
-    for _ in range(4):
+    for _ in range(4 if trim else 0):
         P = P * xp.sqrt(at_most(radius / at_least(xp.sum(P * P, axis=1, keepdims=True), TINY), 1.0))
         P = P - mass @ P
         P = P @ xp.linalg.inv(xp.linalg.cholesky((mass * P.mT) @ P + ridge)).mT

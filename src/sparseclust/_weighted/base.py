@@ -28,5 +28,5 @@ class TypicalityMixin:
     _apply: Callable[..., Array]
 
     def predict_typicality(self, X: Any) -> Array:
-        """Return typicalities in [0, 1], of shape (n_samples, n_clusters); all near 0 for an outlier."""
+        """Return typicalities of shape (n_samples, n_clusters); all near 0 for an outlier."""
         return self._apply(X, "memberships", per_cluster=True)

@@ -51,7 +51,7 @@ def gap_curve(
     """Return the curve, and the fit at its chosen bound. `candidate` is the lasso's fit."""
     scaled, c = candidate.scaled, search.c
     if bounds is None:
-        # Past the L1 norm of the lasso's weights, a bound only lets in columns that look like noise.
+        # Past the L1 norm of the lasso's weights, a bound only admits columns like noise.
         bounds = np.unique(
             np.geomspace(1, max(float(download(candidate.state.weights).sum()), 1), _GRID + 1)[1:]
         )
@@ -68,7 +68,7 @@ def gap_curve(
     chosen = int(np.argmax(gaps >= (gaps - errors)[gaps.argmax()]))
     kept = np.array([np.count_nonzero(download(state.weights)) for state in states])
     return GapCurve(bounds, gaps, errors, kept, float(bounds[chosen])), Candidate(
-        scaled, states[chosen]
+        search.judge, scaled, states[chosen]
     )
 
 

@@ -31,7 +31,7 @@ class Fuzzy:
 
 @dataclass(frozen=True)
 class Possibilistic:
-    """Typicality is 1/2 at squared distance `gamma`; if `exclusive`, in the nearest cluster only."""
+    """Typicality is 1/2 at squared distance `gamma`; `exclusive` allows one cluster a row."""
 
     m: float
     gamma: float

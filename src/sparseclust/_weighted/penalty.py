@@ -14,12 +14,12 @@ _SHARPER = 1.02  # how much better a higher penalty must explain the kept column
 
 
 def null_share(level: float, n: float, c: int) -> float:
-    """Return the explained share that an unrelated Gaussian column exceeds with this probability."""
+    """Return the explained share that an unrelated Gaussian column exceeds with this chance."""
     return float(betainccinv((c - 1) / 2, max(n - c, 1) / 2, level))
 
 
 def discovery_penalty(explained: Host, n: float, c: int, p: int) -> float:
-    """Return the Benjamini-Hochberg threshold, given the explained shares of the best of p columns."""
+    """Return the Benjamini-Hochberg threshold, from the shares of the best of p columns."""
     likely = np.sort(explained[explained > null_share(FALSE_DISCOVERIES, n, c)])[::-1]
     chance = betaincc((c - 1) / 2, max(n - c, 1) / 2, np.minimum(likely, 1))
     passed = np.flatnonzero(chance < FALSE_DISCOVERIES * np.arange(1, len(likely) + 1) / p)
@@ -43,7 +43,10 @@ def sharpen(
     rule = Lasso(upload(penalties[:, None], state.weights), max_features)
     starts = state.take([0, 0, 0])
     sharper = solve(
-        space, State(starts.centers, rule(space.total, starts.explained)[0]), rule
+        space,
+        State(starts.centers, rule(space.total, starts.explained)[0]),
+        rule,
+        max_iter=12,
     ).state
     shares = np.r_[explained, download(sharper.explained)][:, kept]
     information = -np.log1p(-np.minimum(shares, 0.99)).sum(axis=1).round(4)

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from .._arrays import download, floats, full, pick
+from .._arrays import download, epsilon, floats, full, pick
 from .._backend import Array, Host, namespace
-from .._rows.blocks import Block
+from .._rows.bends import choose_bends
 from .._rows.principal import principal_scores
 from .._rows.sample import Sample, Scaled
-from .._search.judge import Judge, near_boundary
+from .._search.judge import Judge
+from .._search.partition import Partition, merits
 from .._search.seeding import cluster_views, first_best, paper_starts
 from .._search.starts import column_views, leading
 from .._settings import Settings
@@ -18,14 +20,18 @@ from .penalty import discovery_penalty, limited, null_share, sharpen
 from .solver import State, assign, from_labels, solve
 from .weights import Bound, Fixed, Lasso, WeightRule, unit_length
 
-_MARGIN = 1.04  # the lead that a relaxed fit needs, and so does a scaling other than the standard
-_CLEAR = 0.1  # the share of a cluster's rows near a boundary, below which it stands alone
+_MARGIN = 1.04  # the lead that a relaxed fit needs, and so does any scaling but the standard
+_PUBLISHED_MARGIN = 1.5  # the lead over the published route under a given L1 bound
+_ALTERNATION_STARTS = 50
+_EXACT = 1e-4  # a tolerance below the move of one row
+_CLEAR = 1.85  # standard deviations from a cluster to its boundaries, beyond which it is no cut
 
 
 @dataclass(frozen=True)
 class Candidate:
     """A hard fit of the sample, as a state of one start."""
 
+    judge: Judge
     scaled: Scaled
     state: State
     penalty: float = 0.0
@@ -40,9 +46,10 @@ class Candidate:
     def kept(self) -> Host:
         return np.flatnonzero(download(self.state.weights)[0])
 
-    def boundary(self, weights: Array | None) -> tuple[Host, Host]:
+    @cached_property
+    def partition(self) -> Partition:
         metric = self.state.weights[0, :] * self.scaled.space.units
-        return near_boundary(Block(self.scaled.Z, weights), self.state.centers[0, ...], metric)
+        return Partition(self.judge, self.labels, self.scaled.Z, self.state.centers[0, ...], metric)
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ class Search:
     def _single(self) -> Candidate:
         scaled = self._scalings(bend=False)[0]
         mean = scaled.space.mean[None, :]
-        return Candidate(scaled, State(mean[None, ...], mean * 0 + 1, mean * 0))
+        return Candidate(self.judge, scaled, State(mean[None, ...], mean * 0 + 1, mean * 0))
 
     def _from_views(self) -> Candidate:
         sample, c, xp = self.sample, self.c, namespace(self.sample.Z)
@@ -89,9 +96,10 @@ class Search:
             *column_views(sample, sample.Z, sample.votes, c, self.rng),
         ]
         starts = cluster_views(views, sample.votes, c, self.rng)
-        quick = None if sample.has_all_rows else self.settle(first, self._climb(first, starts))
-        if quick is not None and self._plainly_right(quick):
-            return quick
+        if not sample.has_all_rows:
+            quick = self._climb(first, starts)
+            if self._plainly_right(Candidate(self.judge, first, quick)):
+                return self.settle(first, quick, sharper=False)
 
         scalings = self._scalings(bend=True)
         names = [scaled.name for scaled in scalings[1:]]
@@ -101,13 +109,20 @@ class Search:
             c,
             self.rng,
         )
-        separated = self.judge.values.most_separated(c, self.rng)
+        separated = self.judge.values.most_separated(sample.bent.Z, c, self.rng)
         plain = xp.concat([starts[:1, :], more])
         starts = xp.concat([starts, more, separated])
         candidates = []
         for i, scaled in enumerate(scalings):
             self.settings.tick("search")
             candidates.append(self.settle(scaled, self._climb(scaled, starts)))
+            if self.settings.l1_bound is not None:
+                published = self._alternate(
+                    scaled, replace(self.settings, init="k-means++", n_init=_ALTERNATION_STARTS)
+                )
+                candidates[-1] = self._choose(
+                    [published, candidates[-1]], np.array([1, _PUBLISHED_MARGIN])
+                )
             if self.settings.selection != "penalty":
                 continue
             if self.settings.relax:
@@ -115,20 +130,52 @@ class Search:
                     self._relaxed(scaled, x)
                     for x in (self._plain(scaled, plain[i : i + 1, :]), separated)
                 ]
-            else:
-                candidates.append(
-                    self.settle(scaled, from_labels(scaled.space, separated, c, self._rule()))
-                )
+            candidates.append(
+                self.settle(scaled, from_labels(scaled.space, separated, c, self._rule()))
+            )
         return self._choose(candidates)
 
     def _from_paper_starts(self, scaled: Scaled) -> Candidate:
-        space, runs = scaled.space, []
-        for centers in paper_starts(self.sample, scaled, self.c, self.settings, self.rng):
-            self.settings.tick("search")
-            even = unit_length(full((centers.shape[0], centers.shape[2]), 1.0, centers))
-            run = solve(space, State(centers, even), self._rule())
-            runs.append((run.objective.max(), run.state.take([first_best(run.objective)])))
-        return self.settle(scaled, runs[first_best(np.array([run[0] for run in runs]))][1])
+        if self.settings.l1_bound is not None and self.settings.centers is None:
+            return self._alternate(scaled, self.settings)
+        even = unit_length(full((1, scaled.frame.width), 1.0, scaled.Z))
+        return self.settle(scaled, self._best_start(scaled, even, self._rule(), self.settings))
+
+    def _best_start(
+        self, scaled: Scaled, weights: Array, rule: WeightRule, settings: Settings, *known: State
+    ) -> State:
+        """Return the best optimum from known states and the papers' starts, at these weights."""
+        xp, space, runs = namespace(weights), scaled.space, []
+        batches = paper_starts(
+            self.sample, scaled, weights * space.units, self.c, settings, self.rng
+        )
+        for centers in chain((state.centers for state in known), batches):
+            settings.tick("search")
+            runs.append(
+                solve(
+                    space,
+                    State(centers, xp.broadcast_to(weights, centers[:, 0, :].shape)),
+                    rule,
+                    tol=_EXACT if self.sample.has_all_rows else 1e-2,
+                )
+            )
+        tie = max(1e-10, 50 * epsilon(weights))
+        best = runs[first_best(np.array([run.objective.max() for run in runs]), tie)]
+        return best.state.take([first_best(best.objective, tie)])
+
+    def _alternate(self, scaled: Scaled, settings: Settings) -> Candidate:
+        """Follow Witten and Tibshirani under a given bound: k-means, new weights, and again."""
+        weights, known = unit_length(full((1, scaled.frame.width), 1.0, scaled.Z)), list[State]()
+        for _ in range(10):
+            state = self._best_start(scaled, weights, Fixed(weights), settings, *known)
+            old, weights, known = (
+                weights,
+                self._rule()(scaled.space.total, state.explained)[0],
+                [state],
+            )
+            if np.abs(download(weights - old)).max() < 1e-4:
+                break
+        return Candidate(self.judge, scaled, replace(state, weights=weights))
 
     def _rule(self) -> WeightRule:
         """Return the rule to explore under: for a lasso, a mild penalty."""
@@ -139,7 +186,7 @@ class Search:
         return Lasso(null_share(max(self.sample.n_columns, 2) ** -0.5, self.sample.n, self.c))
 
     def _climb(self, scaled: Scaled, starts: Array) -> State:
-        """Return the best optimum from the partitions, or from new ones on its own kept columns."""
+        """Return the best optimum from the partitions, or from new ones on its kept columns."""
         xp, space, rule, c = namespace(starts), scaled.space, self._rule(), self.c
         best, top = None, -np.inf
         for _ in range(3):
@@ -150,7 +197,7 @@ class Search:
             if best is not None and run.objective.max() <= top + 1e-3 * abs(top):
                 break
             best, top = run.state.take([first_best(run.objective)]), run.objective.max()
-            candidate = Candidate(scaled, best)
+            candidate = Candidate(self.judge, scaled, best)
             if not self.sample.has_all_rows and self._stands_clear(candidate):
                 break
             Y = pick(scaled.Z, candidate.kept, axis=1) * xp.sqrt(
@@ -169,18 +216,18 @@ class Search:
             penalty = discovery_penalty(explained, self.sample.n, self.c, self.sample.n_columns)
         return limited(penalty, explained, self.settings.max_features)
 
-    def settle(self, scaled: Scaled, state: State) -> Candidate:
+    def settle(self, scaled: Scaled, state: State, sharper: bool = True) -> Candidate:
         """Go from the mild penalty to the final one."""
         if not isinstance(self._rule(), Lasso):
-            return Candidate(scaled, state)
+            return Candidate(self.judge, scaled, state)
         penalty, limit = self._penalty(state), self.settings.max_features
         rule = Lasso(penalty, limit)
         state = replace(state, weights=rule(scaled.space.total, state.explained)[0])
         state = solve(scaled.space, state, rule).state
-        if self.settings.penalty is not None:
-            return Candidate(scaled, state, penalty)
+        if self.settings.penalty is not None or not sharper:
+            return Candidate(self.judge, scaled, state, penalty)
         state, higher = sharpen(scaled.space, state, penalty, limit)
-        return Candidate(scaled, state, higher, sharpened=higher > penalty)
+        return Candidate(self.judge, scaled, state, higher, sharpened=higher > penalty)
 
     def _plain(self, scaled: Scaled, labels: Array) -> Array:
         rule = Fixed(full((1,), 1.0, scaled.Z))
@@ -197,6 +244,7 @@ class Search:
         chosen = Lasso(penalty, self.settings.max_features)(space.total, state.explained)[0]
         even = unit_length(floats(chosen > 0, chosen))
         return Candidate(
+            self.judge,
             scaled,
             solve(space, replace(state, weights=even), Fixed(even)).state,
             penalty,
@@ -204,30 +252,23 @@ class Search:
         )
 
     def _stands_clear(self, candidate: Candidate) -> bool:
-        """Tell whether every cluster is sizeable and apart from the rest, in continuous columns."""
-        share, near = candidate.boundary(self.sample.weights)
-        weights = download(candidate.state.weights)[0]
-        continuous = weights @ candidate.scaled.floor < 0.01 * weights.sum()
-        return bool(continuous and (share > 0.2 / self.c).all() and (near < _CLEAR * share).all())
+        return candidate.partition.stands_clear(_CLEAR, 0.2 * len(self.sample.index) / self.c)
 
     def _plainly_right(self, candidate: Candidate) -> bool:
-        return (
-            self._stands_clear(candidate)
-            and self.judge.dependence(candidate.labels, self.c).nats[0] > 0
-        )
+        """Tell whether rivals are pointless. The tail of a skewed column also stands clear."""
+        quantiles = self.sample.profile.quantiles[:, candidate.kept]
+        straight = not choose_bends(quantiles, len(self.sample.index))[1].any()
+        return straight and self._stands_clear(candidate) and candidate.partition.dependence > 0
 
-    def _choose(self, candidates: list[Candidate]) -> Candidate:
+    def _choose(self, candidates: list[Candidate], leads: Host | float = 1.0) -> Candidate:
         if len(candidates) == 1:
             return candidates[0]
-        labels = namespace(self.sample.Z).concat([candidate.labels for candidate in candidates])
-        share, near = np.stack(
-            [candidate.boundary(self.sample.weights) for candidate in candidates], axis=1
-        )
-        filled = np.count_nonzero(share, axis=1)
+        partitions = [candidate.partition for candidate in candidates]
+        filled = np.array([np.count_nonzero(x.boundary[0]) for x in partitions])
         eligible = filled == filled.max()
-        score = self.judge.merit(labels, self.c, near.sum(axis=1)) * eligible
+        score = merits(partitions) * eligible
         if not score.any():
-            shape = self.judge.shape(labels, self.c).nats
+            shape = np.array([x.shape for x in partitions])
             score = (shape - min(shape.min(), 0) + 1) * eligible
         handicap = [x.relaxed + (x.scaled.name != "standard") for x in candidates]
-        return candidates[first_best(score / _MARGIN ** np.array(handicap))]
+        return candidates[first_best(score / _MARGIN ** np.array(handicap) / leads)]

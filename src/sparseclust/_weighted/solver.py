@@ -130,11 +130,10 @@ def _movement(space: Space, old: State, new: State) -> Array:
     """Return the largest squared move (s,) of a centre, in cluster radii, or of a weight."""
     xp, step = namespace(new.centers), new.centers - old.centers
     moved = xp.max(((step * step) @ (new.weights * space.units)[..., None])[..., 0], axis=-1)
-    left = at_least(1 - new.explained, epsilon(step))
-    radius = xp.sum(new.weights * space.total * left, axis=-1)
-    return xp.maximum(
-        moved / at_least(radius, TINY), xp.max((new.weights - old.weights) ** 2, axis=-1)
-    )
+    rounding = (16 * epsilon(step)) ** 2 * xp.sum(new.weights * space.total, axis=-1)
+    radius = xp.sum(new.weights * space.total * at_least(1 - new.explained, epsilon(step)), axis=-1)
+    reweighted = xp.max((new.weights - old.weights) ** 2, axis=-1)
+    return xp.maximum((moved - rounding) / at_least(radius, TINY), reweighted)
 
 
 def refill(space: Space, state: State) -> tuple[State, bool]:

@@ -23,7 +23,7 @@ class Fixed:
 
 @dataclass(frozen=True)
 class Lasso:
-    """Keep the columns whose explained share exceeds `penalty`, a number or one per start (s, 1)."""
+    """Keep the columns whose explained share exceeds `penalty`: a number, or (s, 1)."""
 
     penalty: Array | float
     max_features: int | None = None

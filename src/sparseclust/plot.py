@@ -1,0 +1,283 @@
+"""Pictures of fitted models, on matplotlib (the `plot` extra).
+
+Each function draws on `ax`, or on a new figure, and returns the axes.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import pdist
+from sklearn.utils.validation import check_is_fitted
+
+from ._backend import HOST, Host, to_host
+from ._base import BaseClusterer
+from ._curves import PenaltyPath
+from ._mixture.model import MixtureModel
+from ._mixture.outliers import THRESHOLD
+from ._rows.frame import Frame
+from ._rows.rows import Rows
+from ._settings import check_integer
+from ._summary import marker_columns, printable
+from ._weighted.gap import GapCurve
+
+try:
+    from matplotlib import colormaps, pyplot
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import MaxNLocator
+except ImportError as error:
+    raise ImportError(
+        "sparseclust.plot needs matplotlib: install it, or sparseclust's 'plot' extra."
+    ) from error
+
+__all__ = ["clusters", "gap", "heatmap", "importances", "n_clusters", "path"]
+
+_LONGEST_NAME = 32
+_MAP_COLUMNS = 500
+
+
+def importances(model: BaseClusterer, *, top: int = 20, ax: Axes | None = None) -> Axes:
+    """Draw a bar for each of the `top` most important columns."""
+    check_is_fitted(model)
+    values, kept = to_host(model.feature_importances_), int(model._support.sum())
+    shown = np.argsort(-values, kind="stable")[: min(check_integer("top", top, 1), kept)]
+    ax = _axes(ax, height=max(2.4, 1.2 + 0.22 * len(shown)))
+    ax.barh(range(len(shown)), values[shown])
+    _name_rows(ax, model._column_names(), shown)
+    title = f"{kept:,} of {len(values):,} columns kept" + f"; the top {len(shown)}" * (
+        len(shown) < kept
+    )
+    ax.set(xlabel="importance", title=title, ylim=(len(shown) - 0.4, -0.6))
+    return ax
+
+
+def clusters(model: BaseClusterer, X: Any, *, max_rows: int = 5000, ax: Axes | None = None) -> Axes:
+    """Draw rows on the plane of the fitted space that best separates the centres.
+
+    Of a long table about `max_rows` rows are drawn, with small clusters thinned least. A
+    mixture's outliers are crosses.
+    """
+    rows, labels = _thinned(model, X, check_integer("max_rows", max_rows, 1))
+    points, centers = _plane(model, rows)
+    outliers = np.zeros(len(labels), bool)
+    if isinstance(model._model, MixtureModel):
+        with rows.place.computing():
+            outliers = rows.collect(model._model.outlier_scores(rows), HOST, "float64") > THRESHOLD
+    ax, size = _axes(ax), float(np.clip(8000 / len(labels), 4, 22))
+    for k, color in enumerate(_colors(model.n_clusters_)):
+        inside = points[(labels == k) & ~outliers]
+        ax.scatter(
+            inside[:, 0],
+            inside[:, 1],
+            s=size,
+            color=color,
+            alpha=0.7,
+            linewidths=0,
+            rasterized=True,
+        )
+        ax.annotate(
+            str(k),
+            centers[k],
+            ha="center",
+            va="center",
+            bbox={"boxstyle": "circle", "fc": "white", "ec": color, "alpha": 0.85},
+        )
+    if outliers.any():
+        ax.scatter(
+            points[outliers, 0],
+            points[outliers, 1],
+            s=size + 8,
+            color="0.25",
+            marker="x",
+            linewidths=0.8,
+            label="outlier",
+        )
+        ax.legend(loc="upper right")
+    ax.set(
+        xlabel="fitted axis 1",
+        ylabel="fitted axis 2",
+        title=f"{type(model).__name__}: {model.n_clusters_} clusters",
+    )
+    return ax
+
+
+def heatmap(
+    model: BaseClusterer, X: Any, *, top: int = 24, max_rows: int = 1000, ax: Axes | None = None
+) -> Axes:
+    """Draw each cluster's best markers, `top` columns in all, against rows sorted by cluster.
+
+    Colours are standard deviations from a column's mean. Small clusters are thinned least.
+    """
+    rows, labels = _thinned(model, X, check_integer("max_rows", max_rows, 1))
+    top, c = check_integer("top", top, 1), model.n_clusters_
+    ranked = [
+        (rank, k, j)
+        for k, markers in enumerate(marker_columns(model, top))
+        for rank, j in enumerate(markers)
+    ]
+    first = {j: (k, rank) for rank, k, j in sorted(ranked, reverse=True)}
+    chosen = sorted(sorted(first, key=lambda j: first[j][::-1])[:top], key=first.__getitem__)
+    shown = np.array(chosen) if chosen else np.flatnonzero(model._support)[:top]
+    found, columns = model._clusters, np.sort(shown)
+    mean = found.mass @ found.means[:, columns] / found.mass.sum()
+    values = _values(rows.through(Frame.linear(columns, mean, found.std[columns])))
+    image = values[np.argsort(labels, kind="stable")][:, np.searchsorted(columns, shown)].T
+
+    ax = _axes(ax, height=max(2.8, 1.4 + 0.2 * len(shown)))
+    drawn = ax.imshow(
+        image, cmap="RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto", interpolation="nearest"
+    )
+    edges = np.cumsum([0, *np.bincount(labels, minlength=c)]) - 0.5
+    ax.vlines(edges[1:-1], -0.5, len(shown) - 0.5, color="black", linewidth=0.8)
+    every = -(-c // 25)
+    ax.set_xticks(((edges[:-1] + edges[1:]) / 2)[::every], map(str, range(0, c, every)))
+    ax.set_xlabel("rows, by cluster")
+    _name_rows(ax, model._column_names(), shown)
+    ax.figure.colorbar(drawn, ax=ax, label="standard deviations", extend="both")
+    return ax
+
+
+def path(result: PenaltyPath, *, top: int = 10, ax: Axes | None = None) -> Axes:
+    """Draw the columns' weights along a `penalty_path`; the `top` heaviest are named."""
+    order = np.argsort(penalties := to_host(result.penalties))
+    weights, ax = to_host(result.weights)[order], _axes(ax)
+    ranked = np.argsort(-weights.sum(axis=0), kind="stable")[
+        : min(np.count_nonzero(weights.any(axis=0)), 200)
+    ]
+    named, rest = np.split(ranked, [check_integer("top", top, 1)])
+    if rest.size:
+        ax.plot(penalties[order], weights[:, rest], color="0.8", linewidth=0.6)
+    lines = [
+        ax.plot(penalties[order], weights[:, j], color=color)[0]
+        for j, color in zip(named, _colors(len(named)), strict=True)
+    ]
+    legend = ax.legend(
+        lines,
+        _short(result.feature_names[j] for j in named),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+    )
+    for text in legend.get_texts():
+        text.set(parse_math=False, usetex=False)
+    ax.set(xlabel="penalty", ylabel="weight")
+    return ax
+
+
+def gap(curve: GapCurve, *, ax: Axes | None = None) -> Axes:
+    """Draw the result of `gap_statistic`, with its standard errors and the chosen bound."""
+    ax = _axes(ax)
+    ax.errorbar(curve.l1_bounds, curve.gaps, curve.standard_errors, marker="o", capsize=3)
+    kept = curve.n_features[curve.l1_bounds == curve.l1_bound][0]
+    ax.axvline(
+        curve.l1_bound,
+        color="0.4",
+        linestyle="--",
+        label=f"chosen: {curve.l1_bound:.3g}, {kept:,} columns",
+    )
+    ax.set(xlabel="L1 bound", ylabel="gap")
+    ax.legend()
+    return ax
+
+
+def n_clusters(model: BaseClusterer, *, ax: Axes | None = None) -> Axes:
+    """Draw the score of each number of clusters that `n_clusters="auto"` tried."""
+    check_is_fitted(model)
+    scores = getattr(model, "n_clusters_scores_", None)
+    if scores is None:
+        raise ValueError("This model has no scores to draw; fit it with n_clusters='auto'.")
+    ax = _axes(ax)
+    ax.plot(list(scores), list(scores.values()), marker="o")
+    ax.axvline(model.n_clusters_, color="0.4", linestyle="--", label=f"chosen: {model.n_clusters_}")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="number of clusters", ylabel="score")
+    ax.legend()
+    return ax
+
+
+def _axes(ax: Axes | None, height: float = 4.4) -> Axes:
+    return pyplot.subplots(figsize=(6.8, height), layout="constrained")[1] if ax is None else ax
+
+
+def _colors(count: int) -> list[Any]:
+    if count <= 20:
+        return [colormaps["tab10" if count <= 10 else "tab20"](k) for k in range(count)]
+    return list(colormaps["turbo"](np.arange(count) * 0.618 % 1))
+
+
+def _short(names: Iterable[str]) -> list[str]:
+    """Cut long names in the middle: it is often their ends that differ."""
+    half = _LONGEST_NAME // 2
+    return [
+        x if len(x) <= _LONGEST_NAME else f"{x[:half]}…{x[1 - half :]}"
+        for x in map(printable, names)
+    ]
+
+
+def _name_rows(ax: Axes, names: list[str], columns: Host) -> None:
+    ax.set_yticks(
+        range(len(columns)), _short(names[j] for j in columns), parse_math=False, usetex=False
+    )
+
+
+def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Rows, Host]:
+    """Return about `limit` rows in the model's frame, and their labels."""
+    rows, rng = model._read(X).rows, np.random.default_rng(0)
+    labels = to_host(model.predict(X))
+    members = [np.flatnonzero(labels == k) for k in range(model.n_clusters_)]
+    least = max(limit // (4 * len(members)), 1)
+    sizes = [min(len(x), max(len(x) * limit // len(labels), least)) for x in members]
+    index = np.sort(
+        np.concatenate(
+            [rng.choice(x, size, replace=False) for x, size in zip(members, sizes, strict=True)]
+        )
+    )
+    return replace(rows, guarded=False).subset(index), labels[index]
+
+
+def _values(rows: Rows) -> Host:
+    return rows.collect(lambda block: block.dense(), HOST, "float64", (rows.frame.width,))
+
+
+def _plane(model: BaseClusterer, rows: Rows) -> tuple[Host, Host]:
+    """Return rows and centres in two dimensions."""
+    fitted = model._model
+    if isinstance(fitted, MixtureModel):
+        variance = (
+            fitted.spread
+            if fitted.spread.ndim == 1
+            else np.diagonal(fitted.spread, 0, 1, 2).mean(axis=0)
+        )
+        metric = model._support[fitted.frame.columns] / variance
+    else:
+        metric = fitted.metric
+    worth = metric * (fitted.centers.var(axis=0) + 1e-12)
+    used = np.sort(np.argsort(-worth)[: min(np.count_nonzero(metric), _MAP_COLUMNS)])
+    middle, root = fitted.centers[:, used].mean(axis=0), np.sqrt(metric[used])
+    points, centers = (
+        (x - middle) * root
+        for x in (_values(rows.through(fitted.frame.select(used))), fitted.centers[:, used])
+    )
+    if len(used) == 1:
+        return np.c_[points, np.random.default_rng(0).uniform(-1, 1, len(points))], np.c_[
+            centers, 0 * centers
+        ]
+    # A trace of the rows' own spread settles the axes that the centres leave open.
+    spread = centers.T @ centers / len(centers) + 1e-6 * np.cov(points.T, bias=True)
+    span = np.linalg.eigh(spread)[1][:, ::-1][:, : max(len(centers) - 1, 2)]
+    axes = span @ _least_crowded(centers @ span)
+    return points @ axes, centers @ axes
+
+
+def _least_crowded(centers: Host) -> Host:
+    """Return the plane (d, 2) with least overlap; the principal one can hide a cluster."""
+    rng, d = np.random.default_rng(0), centers.shape[1]
+
+    def crowding(plane: Host) -> float:
+        return float((1 / (pdist(centers @ plane, "sqeuclidean") + 1e-12)).sum())
+
+    best = np.eye(d, 2)
+    for step in np.geomspace(1, 0.02, 300 if d > 2 else 0):
+        best = min(best, np.linalg.qr(best + step * rng.standard_normal((d, 2)))[0], key=crowding)
+    return best

@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ESTIMATORS, PLACES, Backend
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-backends",
+        default="",
+        help="comma-separated backends that must be present, such as torch-cuda,cupy-cuda",
+    )
+
+
+def pytest_configure(config):
+    missing = set(filter(None, config.getoption("--require-backends").split(","))) - set(PLACES)
+    if missing:
+        raise pytest.UsageError(
+            f"Required backends are missing: {sorted(missing)}; found {list(PLACES)}"
+        )
+    if hasattr(config, "workerinput"):
+        threadpool_limits(1)
+
+
+BACKENDS = [
+    Backend(name, place, dtype)
+    for name, place in PLACES.items()
+    for dtype in ("float32", "float64")
+    if dtype <= place.widest
+]
+
+
+@pytest.fixture(params=BACKENDS, ids=lambda x: f"{x.name}-{x.dtype}")
+def backend(request):
+    """Every backend and device present, in each precision that it has."""
+    return request.param
+
+
+@pytest.fixture(params=ESTIMATORS, ids=lambda kind: kind.__name__)
+def kind(request):
+    """Every estimator class."""
+    return request.param
+
+
+@pytest.fixture
+def data_folder():
+    if not os.environ.get("SPARSECLUST_DATA"):
+        pytest.skip("SPARSECLUST_DATA is not set")
+    return Path(os.environ["SPARSECLUST_DATA"])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -1,0 +1,155 @@
+"""Input as users hold it gives the result of clean input, or an error that names the cause."""
+
+import datetime
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import (
+    HEADLINE,
+    any_verdict,
+    assert_recovered,
+    assert_same_fit,
+    each,
+    fit,
+    methods,
+    three_groups,
+)
+
+import sparseclust as sc
+
+NAMES = [f"f{j}" for j in range(20)]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "?", "f2", "g", "O"])
+def test_dtypes(kind, dtype):
+    X, _ = three_groups()
+    values = (
+        np.r_[3, 3, 9, 9, np.zeros(16)] < X
+        if dtype == "?"
+        else np.clip(X * 10 + 60, 0, 255).round()
+    ).astype(dtype)
+    model = fit(kind, values)
+    assert model.cluster_centers_.dtype == ("f4" if dtype == "f2" else "f8")
+    assert_same_fit(model, fit(kind, values.astype(model.cluster_centers_.dtype)), 0)
+    np.testing.assert_array_equal(model.predict(values), model.labels_)
+
+
+def test_layouts_and_containers(kind):
+    X, _ = three_groups()
+    X.flags.writeable = False
+    expected = fit(kind, X.copy())
+    strided, backwards = np.stack([X, X], axis=2)[:, :, 0], X[::-1].copy()[::-1]
+    tables = (
+        pd.DataFrame(X),
+        pl.DataFrame(X, NAMES),
+        pd.DataFrame(X).astype("Float64"),
+        pd.DataFrame(X).astype(object),
+    )
+    for held in (
+        X,
+        strided,
+        np.asfortranarray(X),
+        backwards,
+        X.astype(">f8"),
+        X.tolist(),
+        np.ma.array(X),
+        *tables,
+    ):
+        model = fit(kind, held)
+        assert_same_fit(model, expected)
+        np.testing.assert_array_equal(model.predict(held), expected.labels_)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [lambda X: pd.DataFrame(X, columns=NAMES), lambda X: pl.DataFrame(X, NAMES)],
+    ids=["pandas", "polars"],
+)
+def test_column_names(kind, frame):
+    X, _ = three_groups()
+    model = fit(kind, frame(X))
+    assert model.feature_names_in_.tolist() == NAMES
+    X[7, 2] = np.nan
+    for method in methods(model):
+        with pytest.raises(ValueError, match="order"):
+            method(frame(X)[NAMES[::-1]])
+        with pytest.raises(ValueError, match="row 7, column 'f2'"):
+            method(frame(X))
+    assert not hasattr(model.fit(three_groups()[0]), "feature_names_in_")
+
+
+def test_nullable_and_mixed_numeric_columns():
+    X, y = three_groups()
+    X[:, 5], X[:, 6] = X[:, 5].round(), X[:, 6] > 0
+    tables = (
+        pd.DataFrame(X, columns=NAMES).astype({"f5": "Int64", "f6": "boolean", "f0": "Float64"}),
+        pd.DataFrame(X, columns=NAMES).astype({"f5": int, "f6": bool}),
+        pl.DataFrame(X, NAMES).cast({"f5": pl.Int8, "f6": pl.Boolean}),
+    )
+    for table in tables:
+        model = fit(sc.LassoKMeans, table)
+        assert_recovered(model, y)
+        assert_same_fit(model, fit(sc.LassoKMeans, X))
+
+
+@pytest.mark.parametrize(
+    ("library", "column", "remedy"),
+    [
+        (pd, ["a", "b"] * 75, "OneHotEncoder"),
+        (pd, pd.Series(["1", "2"] * 75, dtype=object), "OneHotEncoder"),
+        (pd, pd.Categorical([1, 2] * 75), "OneHotEncoder"),
+        (pd, pd.date_range("2020", periods=150), "turn it into numbers"),
+        (pd, pd.to_timedelta(range(150), "D"), "turn it into numbers"),
+        (pd, pd.array([1, None] * 75, "Int64"), "SimpleImputer"),
+        (pd, pd.Series([1.0, pd.NA] * 75, dtype=object), "SimpleImputer"),
+        (pl, pl.Series(["a", "b"] * 75), "OneHotEncoder"),
+        (pl, pl.Series(["a", "b"] * 75, dtype=pl.Categorical), "OneHotEncoder"),
+        (pl, pl.Series([datetime.date(2020, 1, 1)] * 150), "turn it into numbers"),
+        (pl, pl.Series([1, None] * 75), "SimpleImputer"),
+        (pl, pl.Series([True, None] * 75), "SimpleImputer"),
+    ],
+)
+def test_columns_that_are_not_numbers(library, column, remedy):
+    X, _ = three_groups()
+    columns = dict(zip(NAMES, X.T, strict=True))
+    model = fit(sc.LassoTMixture, library.DataFrame(columns))
+    for method in [model.fit, *methods(model)]:
+        with pytest.raises(ValueError, match=f"'f9'.*{remedy}"):
+            method(library.DataFrame(columns | {"f9": column}))
+
+
+def test_arrays_that_are_not_real_numbers(kind):
+    X, _ = three_groups()
+    masked = np.ma.array(X, mask=np.arange(3000) == 142)
+    cases = [
+        (X + 1j, "Complex"),
+        (masked, "row 7, column 2.*SimpleImputer"),
+        (X.astype(str), "not numeric"),
+        ([[1, 2], [3]], "same length"),
+        (pl.DataFrame(X).lazy(), "lazy"),
+    ]
+    for bad, message in cases:
+        with pytest.raises(ValueError, match=message):
+            fit(kind, bad)
+
+
+def test_a_request_past_the_memory_limit_is_refused_at_once():
+    never_read = np.broadcast_to(np.nan, (10**9, 50_000))
+    with pytest.raises(ValueError, match=r"50000 columns would need [\d,.]+ GiB"):
+        fit(sc.FuzzyGaussianMixture, never_read)
+
+
+@each([*HEADLINE, sc.SparseKMeans, sc.KMeans])
+@pytest.mark.parametrize("shape", ["wide", "long"])
+def test_memory_stays_under_ten_times_the_input(kind, shape, rng):
+    X, c = (rng.normal(size=(2000, 500)), 20) if shape == "wide" else (three_groups(20_000)[0], 3)
+    tracemalloc.start()
+    try:
+        with any_verdict():
+            fit(kind, X, c)
+        assert tracemalloc.get_traced_memory()[1] < 10 * X.nbytes
+    finally:
+        tracemalloc.stop()

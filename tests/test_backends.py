@@ -1,0 +1,219 @@
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import (
+    HEADLINE,
+    PLACES,
+    any_verdict,
+    assert_recovered,
+    assert_same_fit,
+    each,
+    fit,
+    host,
+    methods,
+    three_groups,
+)
+
+import sparseclust as sc
+from sparseclust import _arrays
+from sparseclust._backend import Place
+
+
+@cache
+def on_numpy(kind, n, gap, dtype):
+    return fit(kind, three_groups(n, gap)[0].astype(dtype))
+
+
+def test_fit_equals_numpy_and_stays_on_the_device(kind, backend):
+    X = backend(three_groups()[0])
+    model, expected = fit(kind, X), on_numpy(kind, 150, 6.0, backend.dtype)
+    assert_same_fit(model, expected, backend.tolerance)
+    arrays = [x for name, x in vars(model).items() if name.endswith("_") and hasattr(x, "shape")]
+    assert all(map(backend.holds, [*arrays, model.get_support(), model.get_support(indices=True)]))
+    assert host(model.cluster_centers_).dtype == backend.dtype
+    for ours, theirs in zip(methods(model), methods(expected), strict=True):
+        result = ours(X)
+        assert isinstance(result, float) or (
+            backend.holds(result) and host(result).dtype in (backend.dtype, "int64")
+        )
+        np.testing.assert_allclose(
+            host(result), theirs(host(X)), rtol=10 * backend.tolerance, atol=10 * backend.tolerance
+        )
+
+
+@each(HEADLINE)
+def test_sampled_fit_equals_numpy(kind, backend):
+    model = fit(kind, backend(three_groups(6000, 3.0)[0]))
+    assert_same_fit(model, on_numpy(kind, 6000, 3.0, backend.dtype), backend.tolerance)
+
+
+@each(HEADLINE)
+def test_screened_weighted_and_bent_fit_equals_numpy(kind, backend, rng):
+    X, weights = (
+        np.exp(np.c_[three_groups(2500, 4.0)[0] / 2, rng.normal(size=(2500, 300))]),
+        rng.uniform(0.5, 2, 2500),
+    )
+    expected = fit(kind, X.astype(backend.dtype), sample_weight=weights)
+    model = fit(kind, backend(X), sample_weight=backend(weights))
+    assert model.scaling_ == "asinh"
+    assert_same_fit(model, expected, max(backend.tolerance, 1e-6) * 60)
+
+
+@each(HEADLINE)
+def test_predict_takes_any_array_type(kind, backend):
+    X, _ = three_groups()
+    here, there = fit(kind, X), fit(kind, backend(X))
+    assert backend.holds(here.predict(backend(X)))
+    assert isinstance(there.predict(X), np.ndarray)
+    np.testing.assert_array_equal(host(here.predict(backend(X))), there.predict(X))
+
+
+@each(HEADLINE)
+def test_moving_the_work_leaves_the_callers_type(kind, backend, monkeypatch):
+    X, y = three_groups()
+    targets, put = set(), Place.put
+    monkeypatch.setattr(Place, "put", lambda self, *args: targets.add(self) or put(self, *args))
+    moved = fit(kind, X.astype(backend.dtype), device=backend.place.device)
+    assert backend.place in targets
+    assert isinstance(moved.labels_, np.ndarray)
+    assert isinstance(moved.transform(X), np.ndarray)
+    assert_recovered(moved, y)
+    assert backend.holds(fit(kind, backend(X), backend="numpy").labels_)
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"backend": "jax"}, "backend must be"),
+        ({"device": "gpu"}, "device must be"),
+        ({"backend": "numpy", "device": "cuda"}, "cannot run"),
+    ],
+)
+def test_unknown_places_are_refused(params, message):
+    with pytest.raises(ValueError, match=message):
+        fit(sc.LassoKMeans, three_groups()[0], **params)
+
+
+def test_a_missing_backend_or_device_says_what_to_install(monkeypatch):
+    X, _ = three_groups()
+    with pytest.raises(ValueError, match="install"):
+        fit(sc.LassoKMeans, X, device="cuda:99")
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert "cupy" not in sc.available_backends()
+    with pytest.raises(ImportError, match="install cupy"):
+        fit(sc.LassoKMeans, X, backend="cupy")
+
+
+def test_a_fit_imports_no_extra():
+    code = (
+        "import sys, sparseclust as sc;"
+        "sc.LassoKMeans(3).fit(sc.datasets.make_shifted_groups(random_state=0).X);"
+        "print(sorted({'torch', 'cupy', 'dask', 'matplotlib'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_required_backend_cannot_be_skipped():
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--co",
+        "--require-backends=nowhere",
+        str(Path(__file__)),
+    ]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert run.returncode != 0
+    assert "nowhere" in run.stderr
+
+
+@pytest.mark.parametrize("name", [name for name in PLACES if name.startswith("torch")])
+class TestTorch:
+    def test_at_most_one_host_read_an_iteration(self, kind, name, monkeypatch, rng):
+        import torch
+        from torch.utils._python_dispatch import TorchDispatchMode
+
+        waits = []
+        waiting = {
+            "_local_scalar_dense",
+            "is_nonzero",
+            "nonzero",
+            "_unique2",
+            "_linalg_eigh",
+            "lift_fresh",
+        }
+
+        class Watch(TorchDispatchMode):
+            def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+                called = op.overloadpacket.__name__
+                masked = (
+                    called.startswith("index")
+                    and isinstance(args[1], list | tuple)
+                    and any(key is not None and key.dtype == torch.bool for key in args[1])
+                )
+                if called in waiting or masked:
+                    waits.append(called)
+                return op(*args, **(kwargs or {}))
+
+        read, put = _arrays.to_host, Place.put
+        monkeypatch.setattr(_arrays, "to_host", lambda x: waits.append("read") or read(x))
+        monkeypatch.setattr(
+            Place,
+            "put",
+            lambda self, x, dtype: (
+                (isinstance(x, np.ndarray) and waits.append("upload")) or put(self, x, dtype)
+            ),
+        )
+        X = PLACES[name].put(rng.normal(size=(2000, 6)) + rng.normal(size=(2000, 1)), "float64")
+        params = {"m": 1.3} if "m" in kind().get_params() else {}
+        counts = []
+        for limit in (2, 5):
+            waits.clear()
+            with any_verdict(), Watch():
+                model = fit(
+                    kind,
+                    X,
+                    5,
+                    init=host(X)[:5],
+                    max_iter=limit,
+                    tol=0,
+                    **params,
+                    **({"penalty": 0} if "penalty" in kind().get_params() else {}),
+                )
+            assert model.n_iter_ == limit
+            counts.append(len(waits))
+        assert counts[1] - counts[0] <= 3
+
+    @each(HEADLINE)
+    def test_autograd_and_autocast_are_left_out(self, kind, name):
+        import torch
+
+        X = PLACES[name].put(three_groups()[0], "float32").requires_grad_()
+        state = torch.get_rng_state()
+        with torch.autocast(X.device.type):
+            model = fit(kind, X)
+            distances = model.transform(X)
+        assert X.requires_grad
+        assert not distances.requires_grad
+        assert distances.dtype == torch.float32
+        assert torch.equal(state, torch.get_rng_state())
+        assert_same_fit(model, fit(kind, X.detach()), 0)
+
+    @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "uint8", "int64"])
+    def test_other_dtypes(self, name, dtype):
+        import torch
+
+        X, y = three_groups()
+        tensor = PLACES[name].put(X * 10 + 60, "float32").to(getattr(torch, dtype))
+        assert_recovered(fit(sc.LassoFuzzyCMeans, tensor), y)
+        assert_recovered(fit(sc.LassoFuzzyCMeans, tensor, backend="numpy"), y)
+
+    def test_awkward_numpy_layouts_move(self, name):
+        X, y = three_groups()
+        awkward = X.astype(">f8")[::-1]
+        awkward.flags.writeable = False
+        assert_recovered(fit(sc.LassoKMeans, awkward, device=PLACES[name].device), y[::-1])

@@ -1,0 +1,47 @@
+"""The examples, the demo and the Python blocks of the docs run as written."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from matplotlib import pyplot
+
+import sparseclust as sc
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("cells", "4 clusters"),
+        ("mixed_table", "plan_premium"),
+        ("embeddings", "torch.Size"),
+        ("demo", "flavanoids"),
+    ],
+)
+def test_examples(name, expected, capsys, tmp_path, monkeypatch):
+    if name == "embeddings":
+        pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    pyplot.switch_backend("agg")
+    runpy.run_path(str(ROOT / "docs" / "examples" / f"{name}.py"), run_name="__main__")
+    pyplot.close("all")
+    assert expected in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/quick-start.md"])
+def test_code_blocks(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pyplot.switch_backend("agg")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)), names)
+    pyplot.close("all")
+    assert names["model"].evidence_ > 0
+
+
+def test_the_reference_names_everything_public():
+    reference = (ROOT / "docs" / "api.md").read_text()
+    names = [*sc.__all__, *sc.plot.__all__, *sc.metrics.__all__, *sc.datasets.__all__]
+    assert [name for name in names if name not in reference] == []
