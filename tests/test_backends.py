@@ -75,8 +75,8 @@ def test_predict_takes_any_array_type(kind, backend):
 @each(HEADLINE)
 def test_moving_the_work_leaves_the_callers_type(kind, backend, monkeypatch):
     X, y = three_groups()
-    targets, put = set(), Place.put
-    monkeypatch.setattr(Place, "put", lambda self, *args: targets.add(self) or put(self, *args))
+    targets, put = [], Place.put
+    monkeypatch.setattr(Place, "put", lambda self, *args: targets.append(self) or put(self, *args))
     moved = fit(kind, X.astype(backend.dtype), device=backend.place.device)
     assert backend.place in targets
     assert isinstance(moved.labels_, np.ndarray)

@@ -160,7 +160,10 @@ def _gpu_count(library: str) -> int:
     module = importlib.import_module(library)
     if library == "torch":
         return int(module.cuda.device_count())
-    return int(module.cuda.runtime.getDeviceCount()) if module.cuda.is_available() else 0
+    try:
+        return int(module.cuda.runtime.getDeviceCount())
+    except module.cuda.runtime.CUDARuntimeError:  # no driver, or no card
+        return 0
 
 
 def available_backends() -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -54,7 +55,7 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
     def _store(self, params: dict[str, Any]) -> None:
         """Keep the arguments of `__init__`, given as its `locals()`."""
-        self.__dict__.update({name: params[name] for name in self._get_param_names()})
+        self.__dict__.update({name: value for name, value in params.items() if name != "self"})
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X.
@@ -256,10 +257,18 @@ def _progress(title: str, verbose: bool) -> Iterator[Callable[[str], object]]:
         # Even a disabled bar starts a monitor thread.
         yield Settings.tick
         return
-    with tqdm(desc=title, unit=" steps") as bar:
+    stages = ("survey", "search", "polish")
+    with tqdm(
+        desc=title, total=len(stages), bar_format="{l_bar}{bar}| [{elapsed}{postfix}]", miniters=0
+    ) as bar:
+        steps = count(1)
 
         def tick(stage: str) -> None:
-            bar.set_description(f"{title}: {stage}", refresh=stage not in bar.desc)
-            bar.update()
+            done = max(stages.index(stage) - bar.n, 0)
+            bar.set_postfix_str(f"{stage}, step {next(steps)}", refresh=False)
+            bar.update(done)
+            if done:
+                bar.refresh()
 
         yield tick
+        bar.update(bar.total - bar.n)

@@ -76,5 +76,5 @@ def over_all_columns(survey: Survey, frame: Frame, values: Host) -> Host:
 def importances(gain: Host, kept: Host) -> Host:
     """Return shares of the gain that sum to 1, and are positive exactly on the kept columns."""
     top = gain[kept].max()
-    graded = np.maximum(gain / top, 1e-6) if top > 0 else np.ones(len(gain))
+    graded = np.maximum(gain / top, 1e-6) if top > 1e-10 else np.ones(len(gain))
     return graded * kept / (graded @ kept)

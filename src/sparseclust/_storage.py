@@ -92,6 +92,8 @@ def load(
     with open(path, "rb") as file:
         try:
             with np.load(file, allow_pickle=False) as archive:
+                if archive.zip.testzip() is not None:
+                    raise zipfile.BadZipFile("A checksum does not match.")
                 arrays = dict(archive)
             header = json.loads(arrays["header"].item())
             if header["format"] != _FORMAT:

@@ -141,3 +141,17 @@ def test_host_data_streams_through_a_small_device(kind, free, monkeypatch, rng):
     if kind is not sc.LassoTMixture:
         kept_columns_stayed = sum(uploads) < 2.5 * X.nbytes
         assert kept_columns_stayed == (free > 1 << 20)
+
+
+def test_a_large_sparse_table_gives_the_same_when_held_dense():
+    X, y = documents(3000, 5000, own_words=100, zipf=True)
+    model = fit(sc.LassoKMeans, X, 5)
+    assert ari(y, model.labels_) > 0.99
+    assert_same_fit(model, fit(sc.LassoKMeans, X.toarray(), 5), 1e-3)
+
+
+def test_a_few_strong_columns_in_a_large_sparse_table(rng):
+    X, y = three_groups(600)
+    noise = sparse.random_array((600, 100_000), density=0.02, rng=rng)
+    model = fit(sc.LassoKMeans, sparse.hstack([X[:, :3], noise]))
+    assert ari(y, model.labels_) == 1

@@ -23,12 +23,11 @@ class MixtureClusterer(SoftMixin, BaseClusterer):
         "penalty": "The z-score by which some cluster's mean must leave the common one for a "
         "column to be kept. 'auto' takes the value with the best extended BIC.",
         "m": "The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.",
-        "tol": "Stop when the objective gains no more than this many nats a row, for "
-        "every 20 columns.",
+        "tol": "Stop when the objective gains at most this many nats a row for every 20 columns.",
     }
     _attribute_docs: ClassVar = {
         "weights_": "The clusters' proportions.",
-        "covariances_": "In the caller's units: (n_features,), or one full matrix for each cluster.",
+        "covariances_": "In the caller's units: (n_features,), or a full matrix for each cluster.",
         "df_": "The degrees of freedom; infinite for Gaussians.",
         "outliers_": "A mask of the training rows whose `outlier_score` is above 3.5.",
     }

@@ -36,8 +36,8 @@ def require_room(rows: Rows, settings: Settings) -> None:
     if settings.covariance_type == "full" and needed > MAX_COVARIANCE_BYTES:
         raise ValueError(
             f"Full covariances for {c} clusters and {p} columns would need "
-            f"{needed / 2**30:,.1f} GiB of memory; the limit is {MAX_COVARIANCE_BYTES >> 30} GiB. Use "
-            "covariance_type='tied_diag' or LassoTMixture, or reduce the columns first."
+            f"{needed / 2**30:,.1f} GiB of memory; the limit is {MAX_COVARIANCE_BYTES >> 30} GiB. "
+            "Use covariance_type='tied_diag' or LassoTMixture, or reduce the columns first."
         )
 
 

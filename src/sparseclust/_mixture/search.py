@@ -113,7 +113,11 @@ class Search:
             candidates += self._fit(
                 sample.standard, self.robust, upload(members, sample.Z), rival.kept
             )
-        if rival.scaled.name == "asinh" and sample.bent.frame.bent.any():
+        if (
+            self.settings.selection != "none"
+            and rival.scaled.name == "asinh"
+            and sample.bent.frame.bent.any()
+        ):
             candidates += self._fit(
                 sample.bent, robust_view(sample, sample.bent), upload(members, sample.Z)
             )
@@ -124,18 +128,10 @@ class Search:
         if bent.all() or (bent[-1] and merit[-1] > _MARGIN * merit[:-1].max()):
             return candidates[-1]
         rivals = ~bent & (merit >= _RIVAL * merit[~bent].max())
-        likeliest = self._likeliest(
-            [x for x, stays in zip(candidates, rivals, strict=True) if stays]
-        )
-        worthiest = candidates[first_best(merit)]
-        return (
-            worthiest
-            if merit.any() and likeliest.partition.evidence <= 0 < worthiest.partition.evidence
-            else likeliest
-        )
+        return self._likeliest([x for x, stays in zip(candidates, rivals, strict=True) if stays])
 
     def _starts(self) -> Array:
-        """Return partitions from views that outliers cannot sway, and from two that they can."""
+        """Return partitions from views that outliers cannot sway, and one that sees far groups."""
         sample, c, xp = self.sample, self.c, namespace(self.sample.Z)
         weights = Block(sample.Z, sample.votes).weigh(self.robust.trust)
         Z = at_most(at_least(self.robust.Z, -3.0), 3.0)
@@ -144,7 +140,7 @@ class Search:
             principal_scores(Z, weights, c - 1, self.rng),
             *column_views(sample, Z, weights * weights, c, self.rng),
         ]
-        plain = [leading(sample.scores(name), c - 1) for name in ("standard", "ranks")]
+        plain = [leading(sample.scores("standard"), c - 1)]
         return xp.concat(
             [
                 cluster_views(views, weights, c, self.rng),

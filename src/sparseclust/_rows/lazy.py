@@ -23,6 +23,7 @@ class DaskSource(Source):
         if np.isnan(X.shape).any():
             raise ValueError("X has unknown chunk sizes; call X.compute_chunk_sizes() first.")
         super().__init__(X.rechunk({1: -1}))
+        self.in_memory = False
         edges = np.cumsum([0, *self.X.chunks[0]])
         chunks = zip(self.X.to_delayed()[:, 0], edges[:-1], edges[1:], strict=True)
         self.chunks = [(chunk, int(a), int(b)) for chunk, a, b in chunks if b > a]
@@ -107,6 +108,11 @@ class DaskRows(Rows):
         return replace(Rows(_source(gathered), **self._settings()), weights=weights)
 
     def cached(self) -> Self:
+        # Only a cluster brings memory of its own; on threads, persisting fills this process.
+        on_cluster = hasattr(dask.base.get_scheduler(), "__self__")
+        narrow = 4 * self.frame.width <= self.source.n_columns
+        if not (self._fits() or (on_cluster and narrow)):
+            return self
         held = dask.persist(*(_task(_Call(_hold), part) for part in self._parts()))
         return replace(self, persisted=held)
 

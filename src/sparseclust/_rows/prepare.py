@@ -7,6 +7,7 @@ import numpy as np
 
 from .._arrays import download, epsilon, upload
 from .._backend import Host, namespace, to_host
+from .blocks import SparseBlock
 from .draw import draw_rows
 from .rows import Rows
 from .sample import Sample, take_sample
@@ -32,7 +33,7 @@ def prepare(
         raise ValueError(
             f"X has {n} rows{counted} (n_samples={n}), too few for {n_clusters} clusters."
         )
-    draw = draw_rows(rows, max(SAMPLE_ROWS, 40 * n_clusters), rng)
+    draw = draw_rows(rows, _sample_size(n_clusters), rng)
     rows.source.expect(draw.index)
     surveyed = survey(replace(rows, n_clusters=n_clusters))
     sample = take_sample(surveyed, draw, n_clusters, rng, narrow)
@@ -43,6 +44,11 @@ def prepare(
     if distinct < n_clusters and not at_most:
         raise ValueError(f"X has {distinct} distinct rows, too few for {n_clusters} clusters.")
     return surveyed, replace(sample, n_clusters=distinct) if distinct < n_clusters else sample
+
+
+def _sample_size(c: int) -> int:
+    """Forty rows a cluster, until arrays of clusters by rows grow large."""
+    return max(SAMPLE_ROWS, min(40 * c, (1 << 22) // c), 4 * c)
 
 
 def _distinct_rows(rows: Rows, sample: Sample, enough: int) -> int:
@@ -59,11 +65,12 @@ def _distinct_rows(rows: Rows, sample: Sample, enough: int) -> int:
 
 
 def _some_distinct(enough: int, rows: Rows) -> Host:
-    found = np.empty((0, rows.frame.width), rows.dtype)
+    found, mixers = list[Host](), np.sin(np.outer([1, 2**0.5], 1 + np.arange(rows.frame.width)))
     for block in rows.blocks():
-        Z = to_host(block.dense())
+        # Equal sparse rows give equal products to the last bit; dense ones need not.
+        Z = block.dot(mixers).T if isinstance(block, SparseBlock) else to_host(block.dense())
         Z = Z if block.weights is None else Z[to_host(block.weights) > 0]
-        found = np.unique(np.concatenate([found, Z]), axis=0)[:enough]
-        if len(found) == enough:
+        found = [np.unique(np.concatenate([*found, Z]), axis=0)[:enough]]
+        if len(found[0]) == enough:
             break
-    return found
+    return found[0]

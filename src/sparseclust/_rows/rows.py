@@ -149,7 +149,7 @@ class Rows:
         if free is not None:
             return needed <= free / 2
         whole = self.source.n_rows * self._stored(self.source.n_columns)
-        share = min(whole / (8 if self.source.on_disk else 4), _LARGEST_CACHE)
+        share = min(whole / (5 if self.source.in_memory else 8), _LARGEST_CACHE)
         return needed <= max(share, _SMALL_BYTES) or (
             self.source.is_sparse and needed <= _LARGEST_CACHE
         )

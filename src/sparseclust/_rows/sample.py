@@ -60,7 +60,7 @@ class Sample:
     has_all_rows: bool
     n_clusters: int
     seed: int
-    axes: Array | None  # principal axes over all columns, of a large sparse table
+    axes: Array | None  # principal axes over all columns, of a large, mostly zero table
 
     @property
     def is_whole(self) -> bool:
@@ -167,12 +167,17 @@ def take_sample(
     enough = max((1 << 30) // k**2, 192, 16 * c)
     width = max(min(enough if narrow else math.inf, _LARGEST_SAMPLE // k), min(16 * c, 512))
     chosen, axes = rows.subset(index, votes), None
-    if rows.source.density < 0.25 and frame.width > enough and n * frame.width > _LARGEST_SAMPLE:
+    if frame.width > enough and n * frame.width > _LARGEST_SAMPLE and _mostly_zero(rows, index):
         more, _, more_votes = with_farthest(survey, draw_rows(rows, _SPARSE_ROWS, rng))
         seen = screen(rows.subset(more, more_votes).cached(), c + 7, 10, rng)
         frame, axes = frame.select(np.sort(seen.ranking[: min(enough, 512)])), seen.axes
     elif frame.width > width:
-        seen = screen(chosen.cached(), max(N_AXES, c + 4), 4, rng)
+        seen = screen(
+            chosen.cached(),
+            min(max(N_AXES, c + 4), max(k // 64, 3, (1 << 21) // frame.width)),
+            4,
+            rng,
+        )
         frame = frame.select(np.sort(seen.ranking[: int(width)]))
     Z = _gather(chosen.through(frame))
     if len(index) < n:
@@ -181,6 +186,15 @@ def take_sample(
             Z, frame = pick(Z, np.flatnonzero(varies), axis=1), frame.select(varies)
     even, seed = _even(survey.frame.scale), int(rng.integers(1 << 62))
     return Sample(Z, frame, index, weights, votes, survey.frame.width, even, k == n, c, seed, axes)
+
+
+def _mostly_zero(rows: Rows, index: Host) -> bool:
+    """Tell whether a table in memory is sparse, however it is held."""
+    source = rows.source
+    if source.is_sparse or not source.in_memory:
+        return source.density < 0.25
+    few = source.read(index[:: len(index) // 16 + 1], None)
+    return int(namespace(few).count_nonzero(few)) < 0.25 * math.prod(few.shape)
 
 
 def _even(spreads: Host) -> bool:

@@ -34,7 +34,7 @@ def screen(rows: Rows, n_axes: int, steps: int, rng: np.random.Generator) -> Scr
     start = rows.put(rng.standard_normal((min(n_axes, rows.frame.width), rows.frame.width)))
     axes = leading_axes(multiply, start, steps)
     together, two_modes = (
-        np.abs(download(axes)).max(axis=0),
+        download(rows.place.xp.max(abs(axes), axis=0)),
         (third**2 / variance + variance**2) / fourth,
     )
     signs = ((together, 1), (rows.frame.scale, 3), (two_modes, 3))

@@ -19,7 +19,7 @@ class Source:
         self.X = X
         self.n_rows, self.n_columns = (int(size) for size in X.shape)
         self.place = place_of(X)
-        self.on_disk = isinstance(X, np.memmap)
+        self.in_memory = not isinstance(X, np.memmap)
         self.is_sparse = False
         self.density = 1.0
 
@@ -63,7 +63,7 @@ class FileSource(Source):
 
     def __init__(self, X: Any) -> None:
         super().__init__(X)
-        self.on_disk = True
+        self.in_memory = False
         chunks = getattr(X, "chunks", None)
         self._chunk = int(chunks[0]) if chunks else 1
         fitting = _WINDOW_BYTES // (self.n_columns * np.dtype(X.dtype).itemsize)

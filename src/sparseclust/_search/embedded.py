@@ -1,4 +1,4 @@
-"""The search for a large sparse table, on its principal scores.
+"""The search for a large table that is mostly zero, on its principal scores.
 
 A few thousand rows hold each word or gene too rarely for a search on columns. Scores on axes that
 come from many more rows carry the signal of all columns at once.
@@ -52,6 +52,8 @@ def search_embedded(
     found, attributes = choose_n_clusters(
         lambda c: Search(judge, c, usual, rng).best(), sample.n_clusters, settings
     )
+    if attributes["evidence_"] <= 0:
+        return None  # a few strong columns among very many may not turn any axis
     maps, partition = [upload(x, Z) for x in found.scaled.frame.maps()], found.partition
 
     def labels(block: Block) -> Array:

@@ -19,7 +19,6 @@ from .._rows.sample import Sample
 from .bic import Saving, saving
 from .separation import Whitened, whiten
 
-_CHANCE = 15.0  # nats of separation that a search finds in a Gaussian cloud
 _DIP = 2.0  # the z-score of a valley that counts
 
 
@@ -39,25 +38,18 @@ class Judge:
         floor = upload(np.maximum(self.sample.standard.floor, 1e-6), self.sample.Z)
         return saving(self._standardised, labels, c, floor, self.sample.n, self.sample.n_columns)
 
-    def merit(self, labels: Array, c: int, boundary: Host) -> Host:
-        """Return dependence x separation / sqrt(boundary share); 0 where there is no dependence.
-
-        A cut of one column lacks the first, and a cut of correlated noise the second.
-        """
+    def support(self, labels: Array, c: int) -> Host:
+        """Return (3, s) nats: the dependence, and the separation of the values and of the ranks."""
         xp, dependence = namespace(labels), self.dependence(labels, c, steps=1)
         if (dependence.nats <= 0).all():
-            return np.zeros(len(boundary))
+            return np.zeros((3, labels.shape[0]))
         # What a few rows save alone, such as documents with the same boilerplate, is discounted.
         by_row = dependence.by_row
         high = xp.sort(by_row, axis=-1, stable=False)[:, int(0.95 * (by_row.shape[1] - 1)), None]
         spread, whole = (download(xp.sum(x, axis=-1)) for x in (xp.minimum(by_row, high), by_row))
         breadth = np.clip(spread / np.maximum(whole, TINY), 0.02, 1)
-        values, ranks = (
-            np.maximum(w.separation(labels, c), 0) + _CHANCE for w in (self.values, self.ranks)
-        )
-        return np.maximum(dependence.nats, 0) * np.sqrt(
-            breadth * values * ranks / (boundary + 0.05)
-        )
+        separations = [scores.separation(labels, c) for scores in (self.values, self.ranks)]
+        return np.maximum([dependence.nats * np.sqrt(breadth), *separations], 0)
 
     def evidence(self, labels: Array, c: int) -> float:
         """Return the nats that speak for groups in one partition (1, n); at most 0 if none do."""

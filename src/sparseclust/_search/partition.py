@@ -14,6 +14,9 @@ from .._rows.blocks import Block
 from .._rows.distances import closeness
 from .judge import Judge
 
+_CHANCE = 15.0  # nats of separation that a search finds in a Gaussian cloud
+_BATCH = 1 << 18  # partitions x clusters x rows
+
 
 @dataclass(frozen=True)
 class Partition:
@@ -56,16 +59,14 @@ class Partition:
     def stands_clear(self, clearance: float, fewest_rows: float) -> bool:
         """Tell whether every cluster is this many of its standard deviations from every boundary.
 
-        Halving a Gaussian gives 1.32, and halving a uniform 1.73. A discrete column can be cut
-        cleanly anywhere, so it proves nothing.
+        Halving a Gaussian gives 1.32, and halving a uniform 1.73. A discrete or mostly-zero column
+        can be cut cleanly, so it proves nothing.
         """
         xp, (own, margin), metric = namespace(self.Z), self._margins(), download(self.metric)
-        own = self._block.weigh(own)
+        sample, own = self.judge.sample, self._block.weigh(own)
+        discrete = np.maximum(sample.standard.floor, sample.profile.tied > 0.25)
         mass = xp.sum(own, axis=1, keepdims=True)
-        if (
-            download(mass).min() < fewest_rows
-            or metric @ self.judge.sample.standard.floor > 0.01 * metric.sum()
-        ):
+        if download(mass).min() < fewest_rows or metric @ discrete > 0.01 * metric.sum():
             return False
         others = ~np.eye(self.c, dtype=bool)
         mean, square = (download(own / mass @ x.mT)[others] for x in (margin, margin * margin))
@@ -82,10 +83,27 @@ class Partition:
 
 
 def merits(partitions: Sequence[Partition]) -> Host:
-    """Return the judge's merit of partitions of the same rows into the same number of clusters."""
+    """Return dependence x separation / sqrt(boundary share), for partitions of the same rows.
+
+    A cut of one column lacks the first, and a cut of correlated noise the second.
+    """
     first = partitions[0]
+    xp, c, size = (
+        namespace(first.labels),
+        first.c,
+        max(_BATCH // (first.c * first.labels.shape[1]), 1),
+    )
+    batches = (
+        xp.concat([x.labels for x in partitions[at : at + size]])
+        for at in range(0, len(partitions), size)
+    )
+    dependence, values, ranks = np.hstack([first.judge.support(labels, c) for labels in batches])
     share, near = np.stack([x.boundary for x in partitions], axis=1)
     # No credit for a short boundary that comes of leaving most clusters tiny.
-    balance = np.maximum((1 - (share**2).sum(axis=1)) / (1 - 1 / first.c), 1e-9)
-    labels = namespace(first.labels).concat([x.labels for x in partitions])
-    return first.judge.merit(labels, first.c, near.sum(axis=1) / balance)
+    balance = np.maximum((1 - (share**2).sum(axis=1)) / (1 - 1 / c), 1e-9)
+    # Chance is allowed for because principal axes can miss groups; not once they have shown some.
+    shown = (np.minimum(values, ranks)[dependence > 0] > _CHANCE).any()
+    chance = _CHANCE / 3 if shown else _CHANCE
+    return dependence * np.sqrt(
+        (values + chance) * (ranks + chance) / (near.sum(axis=1) / balance + 0.05)
+    )

@@ -55,7 +55,7 @@ class Whitened:
         return np.max(scores, axis=0)
 
     def most_separated(self, Z: Array, c: int, rng: np.random.Generator) -> Array:
-        """Return the best partition (1, n) that EM reaches from each axis, and from the first few."""
+        """Return the best partition (1, n) that EM reaches from each axis or the first few."""
         P, nested = self.block.Z, self.depths(c)
         q = P.shape[1]
         # An axis carries whatever its signal resembles by chance; its heaviest columns do not.

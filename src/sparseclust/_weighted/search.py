@@ -20,7 +20,7 @@ from .penalty import discovery_penalty, limited, null_share, sharpen
 from .solver import State, assign, from_labels, solve
 from .weights import Bound, Fixed, Lasso, WeightRule, unit_length
 
-_MARGIN = 1.04  # the lead that a relaxed fit needs, and so does any scaling but the standard
+_MARGIN = 1.02  # the lead that a relaxed fit needs, and so does any scaling but the standard
 _PUBLISHED_MARGIN = 1.5  # the lead over the published route under a given L1 bound
 _ALTERNATION_STARTS = 50
 _EXACT = 1e-4  # a tolerance below the move of one row
@@ -102,38 +102,40 @@ class Search:
                 return self.settle(first, quick, sharper=False)
 
         scalings = self._scalings(bend=True)
-        names = [scaled.name for scaled in scalings[1:]]
-        more = cluster_views(
-            [leading(sample.scores(name), c) for name in [*names, "ranks"]],
-            sample.votes,
-            c,
-            self.rng,
-        )
+        if more := [leading(sample.scores(scaled.name), c) for scaled in scalings[1:]]:
+            starts = xp.concat([starts, cluster_views(more, sample.votes, c, self.rng)])
         separated = self.judge.values.most_separated(sample.bent.Z, c, self.rng)
-        plain = xp.concat([starts[:1, :], more])
-        starts = xp.concat([starts, more, separated])
+        starts = xp.concat([starts, separated])
         candidates = []
-        for i, scaled in enumerate(scalings):
+        for scaled, own in zip(
+            scalings, [0, *range(len(views), len(views) + len(more))], strict=True
+        ):
             self.settings.tick("search")
-            candidates.append(self.settle(scaled, self._climb(scaled, starts)))
-            if self.settings.l1_bound is not None:
-                published = self._alternate(
-                    scaled, replace(self.settings, init="k-means++", n_init=_ALTERNATION_STARTS)
-                )
-                candidates[-1] = self._choose(
-                    [published, candidates[-1]], np.array([1, _PUBLISHED_MARGIN])
-                )
-            if self.settings.selection != "penalty":
-                continue
-            if self.settings.relax:
-                candidates += [
-                    self._relaxed(scaled, x)
-                    for x in (self._plain(scaled, plain[i : i + 1, :]), separated)
-                ]
-            candidates.append(
-                self.settle(scaled, from_labels(scaled.space, separated, c, self._rule()))
-            )
+            candidates += self._candidates(scaled, starts, starts[own : own + 1, :], separated)
         return self._choose(candidates)
+
+    def _candidates(
+        self, scaled: Scaled, starts: Array, plain: Array, separated: Array
+    ) -> list[Candidate]:
+        """Return the objective's best fit under one scaling, and the rivals that it must beat."""
+        settings, best = self.settings, self.settle(scaled, self._climb(scaled, starts))
+        if settings.selection == "none":
+            return [best]
+        if settings.l1_bound is not None:
+            published = self._alternate(
+                scaled, replace(settings, init="k-means++", n_init=_ALTERNATION_STARTS)
+            )
+            return [self._choose([published, best], np.array([1, _PUBLISHED_MARGIN]))]
+        if not settings.relax:
+            return [
+                best,
+                self.settle(scaled, from_labels(scaled.space, separated, self.c, self._rule())),
+            ]
+        return [
+            best,
+            self._relaxed(scaled, self._plain(scaled, plain)),
+            self._relaxed(scaled, separated),
+        ]
 
     def _from_paper_starts(self, scaled: Scaled) -> Candidate:
         if self.settings.l1_bound is not None and self.settings.centers is None:
