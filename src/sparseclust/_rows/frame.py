@@ -45,7 +45,9 @@ class Frame:
         return self.knee > 0
 
     def select(self, which: Host) -> Self:
-        """Return the frame of some of these columns, given by position or mask."""
+        """Return the frame of some of these columns, given by rising position or mask."""
+        if len(which) == self.width and (which.dtype != bool or which.all()):
+            return self
         return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def locate(self, part: "Frame") -> Host:
@@ -53,7 +55,9 @@ class Frame:
         return np.searchsorted(self.columns, part.columns)
 
     def overlay(self, part: "Frame") -> Self:
-        """Return this frame with the maps of `part` in the columns that they share."""
+        """Return this frame with the bends of a narrower one that was selected from it."""
+        if not part.bent.any():
+            return self
         at, arrays = self.locate(part), [getattr(self, f.name).copy() for f in fields(self)]
         for array, field in zip(arrays, fields(self), strict=True):
             array[at] = getattr(part, field.name)

@@ -63,9 +63,13 @@ class Whitened:
         few = math.ceil(math.sqrt(Z.shape[1]))
         least = sort_descending(xp.abs(loadings))[:, few - 1 : few]
         lines = Z @ xp.where(xp.abs(loadings) >= least, loadings / self.block.n_rows, 0.0).mT
-        views = [lines[:, j : j + 1] for j in range(q)] + [P[:, : int(d)] for d in nested]
+        # Groups in a plane need several axes at once, which may come after a few of noise.
+        windows = [(0, int(d)) for d in nested] + [
+            (j, j + c - 1) for j in (1, 2, 3) if 1 < c - 1 <= q - j
+        ]
+        views = [lines[:, j : j + 1] for j in range(q)] + [P[:, a:b] for a, b in windows]
         labels = cluster_views(views, self.block.weights, c, rng, tries=1)
-        depths = np.r_[np.minimum(np.arange(q) + c + 1, q), nested]
+        depths = np.minimum(np.r_[np.arange(q) + c + 1, [b + (a > 0) for a, b in windows]], q)
         for steps, survivors in ((6, 6), (14, 1)):
             nats, labels = self._mixture(labels, c, depths, steps, 1.0)
             best = [first_best(nats)] if survivors == 1 else np.sort(np.argsort(-nats)[:survivors])
