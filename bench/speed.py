@@ -84,7 +84,6 @@ class Bench:
     def fuzzy_iteration(self) -> Rows:
         X, _ = blobs(50_000 // self.shrink, 100, 25, 8)
         data, job = self.place.put(X, "float32"), f"one iteration, {len(X):,} x 100"
-        # Noise columns keep m = 2 from converging early, so each fit runs all of its iterations.
         ours = self.per_iteration(
             lambda k: sc.FuzzyCMeans(8, m=2, init=X[:8], max_iter=k, tol=0).fit(data).n_iter_
         )

@@ -153,3 +153,13 @@ class TestNumberOfClusters:
         assert fit(sc.LassoKMeans, X, "auto").n_clusters_ == 7
         with pytest.warns(UserWarning, match="max_clusters"):
             assert fit(sc.LassoKMeans, X, "auto", max_clusters=4).n_clusters_ == 4
+
+
+@each(HEADLINE)
+def test_typos_in_a_long_table_leave_the_evidence(kind, rng):
+    X, y = three_groups(30_000, 3.0)
+    X = X[:, :10] + 10
+    X[np.arange(100), rng.integers(10, size=100)] *= 100
+    model = fit(kind, X)
+    assert model.evidence_ > 0
+    assert ari(y[100:], model.labels_[100:]) > 0.85

@@ -19,6 +19,7 @@ class Block:
 
     Z: Array
     weights: Array | None = None
+    norms: Array | None = None  # (1, n): squared, in a metric that is known not to change
 
     @property
     def n_rows(self) -> int:

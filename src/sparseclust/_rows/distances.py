@@ -19,6 +19,7 @@ def closeness(block: Block, centers: Array, metric: Array) -> Array:
 def distances(block: Block, centers: Array, metric: Array, squares: Block | None = None) -> Array:
     """Return positive squared distances (..., c, n)."""
     scores = closeness(block, centers, metric)
-    scores += (squares or block.squared()).dot(metric[..., None, :])
+    known = block.norms is not None
+    scores += block.norms if known else (squares or block.squared()).dot(metric[..., None, :])
     # Rounding can leave a row on its centre just below zero.
     return namespace(scores).abs(scores) + TINY

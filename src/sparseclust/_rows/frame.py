@@ -83,7 +83,7 @@ class Frame:
 
         def load(raw: Any, weights: Array | None) -> Block:
             if sparse.issparse(raw) and place.library == "numpy":
-                return SparseBlock(raw, weights, np.zeros(self.width, dtype)).mapped(
+                return SparseBlock(raw, weights, offset=np.zeros(self.width, dtype)).mapped(
                     standardise, *maps
                 )
             dense = place.put(raw.toarray() if sparse.issparse(raw) else raw, dtype)

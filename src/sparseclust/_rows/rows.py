@@ -70,6 +70,14 @@ class Rows:
         """Return these rows with their blocks kept at the place of work, if there is room."""
         return replace(self, held=tuple(self.blocks())) if self._fits() else self
 
+    def with_norms(self, metric: Array) -> Self:
+        """Return cached rows with their norms in a fixed metric (1, p), to save squaring them."""
+        if self.held is None:
+            return self
+        return replace(
+            self, held=tuple(replace(x, norms=x.squared().dot(metric)) for x in self.held)
+        )
+
     def blocks(self) -> Iterator[Block]:
         if self.held is not None:
             yield from self.held

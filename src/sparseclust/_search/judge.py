@@ -56,12 +56,10 @@ class Judge:
         dependence = self.dependence(labels, c)
         nats = float(dependence.nats[0])
         if nats > 0:
-            Y = pick(self._standardised.Z, _kept(dependence), axis=1)
-            scores = principal_scores(Y, self.sample.weights, c - 1, self._rng())
-            cloud = whiten(scores, self.sample.weights, self.sample.n, trim=0)
-            apart = float(
-                cloud.separation(labels, c, np.unique([1, cloud.block.Z.shape[1]]), 0.5)[0]
-            )
+            apart = self._separation_in(self._standardised.Z, _kept(dependence), labels, c)
+            if apart <= 0 and self.sample.bent.frame.bent.any():
+                # A few wild values can swamp the straight columns.
+                apart = self._separation_in(self.sample.bent.Z, _kept(dependence), labels, c)
             if apart > 0:
                 return nats
             nats = apart
@@ -88,6 +86,15 @@ class Judge:
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self.sample.seed + 1)
+
+    def _separation_in(self, Z: Array, columns: Host, labels: Array, c: int) -> float:
+        """Return the separation on these columns alone, where a weak signal is not diluted."""
+        weights = self.sample.weights
+        scores = principal_scores(pick(Z, columns, axis=1), weights, c - 1, self._rng())
+        cloud = whiten(scores, weights, self.sample.n, trim=0)
+        return float(
+            cloud.separation(labels, c, np.unique([1, cloud.block.Z.shape[1]]), price=0.5)[0]
+        )
 
     def _valley(self, labels: Array, c: int, columns: Host) -> float:
         """Return the largest z-score of a dip in the rows halfway from a centre to its nearest."""

@@ -122,7 +122,10 @@ class Polish:
         hard = self._state()
         if settings.centers is not None and not self.selects:
             start = replace(hard, centers=rows.put(self.frame.forward(settings.centers)[None]))
-        soft = soften(self.space, hard, self._rule(), self._memberships(hard), settings, start)
+        space = self.space
+        if not self.selects:
+            space = replace(space, rows=rows.with_norms(hard.weights * space.units))
+        soft = soften(space, hard, self._rule(), self._memberships(hard), settings, start)
         model = self._model(soft.run, soft.membership)
         both, c = tally(self.survey, rows, model.pulls(rows)), self.c
         halves = (Tally(both.mass[half], both.means[half]) for half in (slice(c), slice(c, None)))

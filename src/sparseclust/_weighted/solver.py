@@ -27,7 +27,7 @@ from .._rows.distances import closeness, distances
 from .._rows.rows import Rows, Sums
 from .._rows.space import Space
 from .memberships import Hard, Membership, Possibilistic
-from .weights import WeightRule
+from .weights import Fixed, WeightRule
 
 
 @dataclass(frozen=True)
@@ -56,17 +56,19 @@ class Run:
 def block_sums(centers: Array, metric: Array, membership: Membership, block: Block) -> Sums:
     """Return the total weight, sum u^m (s, c) and sum u^m z (s, c, p) of a block.
 
-    Soft rules add sum_i (sum_k u^m) z^2 (s, p) and the possibilistic cost (s,).
+    Soft rules add sum_i (sum_k u^m) z^2 (s, p) and the possibilistic cost (s,). From a block
+    with known norms, the former is already summed over columns, in the metric: (s,).
     """
     xp = namespace(centers)
     if isinstance(membership, Hard):
         return label_sums(
             nearest(closeness(block, centers, metric)), centers.shape[-2], centers, block
         )
-    squares = block.squared()
+    squares = block.squared() if block.norms is None else None
     u, pull = membership(distances(block, centers, metric, squares))
     pull = block.weigh(pull)
-    second = squares.sums(xp.sum(pull, axis=-2, keepdims=True))[..., 0, :]
+    by_row = xp.sum(pull, axis=-2)
+    second = xp.sum(by_row * block.norms, axis=-1) if squares is None else squares.sums(by_row)
     cost = (
         block.weigh(membership.cost(u)) if isinstance(membership, Possibilistic) else u[..., 0, :0]
     )
@@ -87,8 +89,19 @@ def update(space: Space, sums: Sums, previous: Array, rule: WeightRule) -> tuple
     centers = xp.where(mass[..., None] > TINY, first / at_least(mass, TINY)[..., None], previous)
     share = (mass / total)[..., None, :]
     if soft:
-        within = soft[0] / total - (share @ (centers * centers))[..., 0, :]
-        explained = 1 - within / space.variance
+        second, between, variance = (
+            soft[0] / total,
+            (share @ (centers * centers))[..., 0, :],
+            space.variance,
+        )
+        if second.ndim == 1:
+            # Fixed weights need only the share that is explained of all columns together.
+            assert isinstance(rule, Fixed)
+            second, metric = second[:, None], rule.weights * space.units
+            between, variance = (
+                xp.sum(x * metric, axis=-1, keepdims=True) for x in (between, variance)
+            )
+        explained = 1 - (second - between) / variance
     else:
         apart = centers - space.mean
         explained = (share @ (apart * apart))[..., 0, :] / space.variance
