@@ -121,7 +121,7 @@ def chunk(index: int, n: int) -> tuple[np.ndarray, np.ndarray]:
     return X, y
 
 
-def bytes_an_iteration(X) -> float:
+def bytes_an_iteration(X) -> str:
     """Return the pickled size of an iteration's tasks and results, as a difference of fits."""
     from sparseclust._rows import lazy
 
@@ -137,15 +137,13 @@ def bytes_an_iteration(X) -> float:
     lazy.DaskRows.each, iterations = counted, []
     try:
         for limit in (2, 4):
-            iterations.append(
-                sc.LassoFuzzyCMeans(10, m=1.25, max_iter=limit, tol=0, random_state=0)
-                .fit(X)
-                .n_iter_
-            )
+            model = sc.LassoFuzzyCMeans(10, m=1.25, max_iter=limit, tol=0, random_state=0).fit(X)
+            iterations.append(model.n_iter_)
             sent.append(0)
     finally:
         lazy.DaskRows.each = each
-    return (sent[1] - sent[0]) / (iterations[1] - iterations[0])
+    size = (sent[1] - sent[0]) / (iterations[1] - iterations[0])
+    return f"{size:,.0f} for {model._model.frame.width} columns"
 
 
 def dask_job(_: Path) -> None:
@@ -176,7 +174,7 @@ def dask_job(_: Path) -> None:
                         workers,
                         seconds,
                         adjusted_rand_score(y, labels),
-                        f"{bytes_an_iteration(X):,.0f}",
+                        bytes_an_iteration(X),
                     ]
 
     print_table(

@@ -5,7 +5,18 @@ import dask.array as da
 import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
-from helpers import HEADLINE, ari, assert_same_fit, each, fit, host, methods, three_groups
+from helpers import (
+    HEADLINE,
+    any_verdict,
+    ari,
+    assert_same_fit,
+    each,
+    fit,
+    host,
+    methods,
+    three_groups,
+)
+from large import bytes_an_iteration
 from scipy import sparse
 
 import sparseclust as sc
@@ -75,3 +86,10 @@ def test_a_cluster_that_loses_a_worker_in_mid_fit(monkeypatch):
         monkeypatch.setattr(DaskRows, "each", kill_once_columns_are_persisted)
         assert_same_fit(fit(sc.LassoKMeans, lazy), expected[0])
         assert not victims
+
+
+def test_an_iteration_sends_no_more_for_longer_blocks():
+    tables = (three_groups(n)[0][:, :4] for n in (3000, 60_000))
+    with any_verdict():
+        sent = [bytes_an_iteration(da.from_array(X, chunks=(len(X) // 3, 4))) for X in tables]
+    assert sent[0] == sent[1]
