@@ -178,6 +178,18 @@ def test_the_printed_membership_rule_is_undefined_and_depends_on_units():
     )
 
 
+def test_the_printed_membership_rule_merges_centres_at_m_two():
+    X, y = three_groups(gap=2.5)
+    means, variance = np.array([X[y == k].mean(axis=0) for k in range(3)]), np.ones(20)
+    for _ in range(200):
+        z = 1 / -np.array([multivariate_normal(mu, variance).logpdf(X) for mu in means])
+        u = (z / z.sum(axis=0)) ** 2
+        means = u @ X / u.sum(axis=1, keepdims=True)
+        variance = sum(u[k] @ (X - means[k]) ** 2 for k in range(3)) / u.sum()
+    assert np.ptp(means[:, 0]) < 0.01
+    assert np.ptp(fit(sc.LassoTMixture, X, m=2).cluster_centers_[:, 0]) > 4
+
+
 def test_the_printed_df_update_runs_away(rng):
     X = multivariate_t(np.zeros(4), df=3).rvs(3000, random_state=rng)
     d, df = (X**2).sum(axis=1), 3.0
