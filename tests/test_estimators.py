@@ -277,8 +277,9 @@ def test_max_features_and_the_penalty_used(kind, n):
 
 
 @each(HEADLINE)
-def test_only_verbose_prints(kind, capsys):
-    X, _ = three_groups()
+@pytest.mark.parametrize("n", [150, 5000])
+def test_only_verbose_prints(kind, n, capsys):
+    X, _ = three_groups(n)
     fit(kind, X)
     assert capsys.readouterr() == ("", "")
     fit(kind, X, verbose=True)

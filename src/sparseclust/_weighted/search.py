@@ -90,6 +90,7 @@ class Search:
 
     def _from_views(self) -> Candidate:
         sample, c, xp = self.sample, self.c, namespace(self.sample.Z)
+        self.settings.tick("search")
         first = self._scalings(bend=False)[0]
         views = [
             leading(sample.scores(first.name), c),
