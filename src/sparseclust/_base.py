@@ -113,12 +113,13 @@ class BaseClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     def _row_attributes(self, result: Result, table: Table) -> dict[str, Array]:
         """Return the fitted attributes that have an entry for each row."""
         rows, model = result.rows, result.model
-        found = {"labels_": rows.collect(model.labels(rows), table.home, "int64")}
-        if "m_" in result.attributes:
-            found["memberships_"] = rows.collect(
-                model.memberships(rows), table.home, table.dtype, (len(model.centers),)
-            )
-        return found
+        labels = model.labels(rows)
+        if "m_" not in result.attributes:
+            return {"labels_": rows.collect(labels, table.home, "int64")}
+        memberships = model.memberships(rows)
+        kinds = [("int64", ()), (table.dtype, (len(model.centers),))]
+        found = rows.collect_many(lambda x: (labels(x), memberships(x)), table.home, kinds)
+        return dict(zip(("labels_", "memberships_"), found, strict=True))
 
     def _settings(self) -> Settings:
         params, checks = self.get_params(), self._checks

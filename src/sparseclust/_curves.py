@@ -174,9 +174,7 @@ def _mixture_path(
         polished = replace(polished, settings=replace(settings, penalty=float(penalty)))
         result = mixture.finish(polished, {}, renumber=False)
         yield result
-        run = solve(polished.problem, result.model.components(result.rows), None, max_iter=1)
-        polished = replace(
-            polished,
-            components=result.model.components(result.rows),
-            lasso=MeansLasso.at(polished.problem, run.sums),
-        )
+        components = result.model.components(result.rows)
+        sums = solve(polished.problem, components, None, max_iter=1).sums
+        lasso = MeansLasso.at(polished.problem, sums)
+        polished = replace(polished, components=components, lasso=lasso)

@@ -94,17 +94,17 @@ def polish(
         if settings.df is not None
         else np.maximum(found.df, least_df(survey.n_effective, p, c))
     )
-    components = Components(rows.put(means), rows.put(variance), found.proportions, df)
+    proportions = found.proportions
     if counted is not None:
-        left, share = np.maximum(1 - counted.explained(), floor), counted.mass / counted.mass.sum()
-        components = Components(*(rows.put(x[None]) for x in (counted.means, left, share)), df)  # type: ignore[call-arg]
+        means, variance = counted.means[None], np.maximum(1 - counted.explained(), floor)[None]
+        proportions = rows.put(counted.mass[None] / counted.mass.sum())
+    components = Components(rows.put(means), rows.put(variance), proportions, df)
     assert settings.m is not None
     allowed = np.ones(p)
     allowed[at] = candidate.allowed
     if sample.is_whole and download(candidate.distances).min(axis=1).max() < 1e-2:
-        floor = (
-            floor * 1e-3
-        )  # every row lies on a centre, so there is no lucky column to guard against
+        # Every row lies on a centre, so there is no lucky column to guard against.
+        floor = floor * 1e-3
     full = settings.covariance_type == "full"
     problem = Problem(
         rows,

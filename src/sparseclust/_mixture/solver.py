@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from array_api_compat import device
 
-from .._arrays import at_least, download, epsilon, floats
+from .._arrays import at_least, download, epsilon
 from .._backend import Array, Host, namespace
 from .._rows.blocks import Block
 from .._rows.rows import Rows
@@ -200,6 +200,6 @@ def from_members(
     problem: Problem, block: Block, members: Array, trust: Array, df: float
 ) -> Components:
     """Return the components that partitions (s, c, n) earn, with rows weighted by `trust`."""
-    sums = weighted_sums(block, None, block.weigh(floats(members, trust)) * trust, None, None)
+    sums = weighted_sums(block, None, block.weigh(members) * trust, None, None)
     blank = Components(sums.S, sums.Q, sums.N, np.full(members.shape[0], df))
     return update(replace(problem, full=False), sums, blank, all_columns(sums.S), trust)[0]

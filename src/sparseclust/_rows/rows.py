@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from .._arrays import at_least, at_most
-from .._backend import Array, Host, Place, place_of
+from .._arrays import at_least, at_most, precision
+from .._backend import Array, Host, Place
 from .blocks import Block
 from .frame import Frame
 from .sources import Source, first_not_finite
@@ -17,6 +17,7 @@ T = TypeVar("T")
 Sums = tuple[Array, ...]
 Kind = tuple[str, tuple[int, ...]]
 
+IMPUTE = "Drop such rows, or impute the values, for example with sklearn.impute.SimpleImputer."
 _SMALL_BYTES = 1 << 26  # a copy of this size is always affordable
 _LARGEST_CACHE = 1 << 32
 _FARTHEST = 1e12  # standard deviations; the square of it, summed, still fits float32
@@ -133,8 +134,7 @@ class Rows:
                 name = column if self.names is None else repr(self.names[column])
                 raise ValueError(
                     f"X contains {'NaN' if np.isnan(value) else 'infinity'} at row "
-                    f"{self.first_row + part.start + row}, column {name}. Drop such rows, or "
-                    "impute the values, for example with sklearn.impute.SimpleImputer."
+                    f"{self.first_row + part.start + row}, column {name}. {IMPUTE}"
                 )
 
     def _stored(self, width: int) -> float:
@@ -171,10 +171,8 @@ def rows_of(Z: Array, weights: Array | None, n_clusters: int) -> Rows:
     held = tuple(
         Block(Z[..., span, :], None if weights is None else weights[span]) for span in spans
     )
-    frame = Frame.identity(p)
-    place = place_of(Z)
-    dtype = "float32" if Z.dtype == place.xp.float32 else "float64"
-    return Rows(Source(Z if Z.ndim == 2 else Z[0, ...]), frame, place, dtype, n_clusters, held=held)
+    source = Source(Z if Z.ndim == 2 else Z[0, ...])
+    return Rows(source, Frame.identity(p), source.place, precision(Z), n_clusters, held=held)
 
 
 def _sum_part(kernel: Callable[[Block], Sums], rows: Rows) -> Sums:

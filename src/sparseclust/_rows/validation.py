@@ -10,10 +10,9 @@ from scipy import sparse
 
 from .._backend import Host, Place, detached, is_device_array, namespace, place_of, resolve, to_host
 from .frame import Frame
-from .rows import Rows
+from .rows import IMPUTE, Rows
 from .sources import FileSource, Source, SparseSource, require_whole_file
 
-_IMPUTE = "Drop such rows, or impute the values, for example with sklearn.impute.SimpleImputer."
 _ENCODE = (
     "Drop the column or turn it into numbers, for example with "
     "sklearn.preprocessing.OneHotEncoder in a ColumnTransformer."
@@ -79,7 +78,7 @@ def _as_array(X: Any, names: Sequence[Any] | None) -> Any:
         return X
     if np.ma.is_masked(X):
         row, column = np.argwhere(np.atleast_2d(X.mask))[0][:2]
-        raise ValueError(f"X has a masked (missing) value at row {row}, column {column}. {_IMPUTE}")
+        raise ValueError(f"X has a masked (missing) value at row {row}, column {column}. {IMPUTE}")
     sliceable = all(hasattr(X, name) for name in ("shape", "dtype", "__getitem__"))
     # An indexed container, such as a Series or a labelled array, is in memory already.
     if sparse.issparse(X) or (
@@ -101,7 +100,7 @@ def _from_objects(column: Host, name: Any) -> Host:
     for row, value in enumerate(column):
         if value is None or type(value).__name__ in ("NAType", "NaTType"):
             raise ValueError(
-                f"X has a missing value ({value}) at row {row}, column {name!r}. {_IMPUTE}"
+                f"X has a missing value ({value}) at row {row}, column {name!r}. {IMPUTE}"
             )
         if isinstance(value, str | bytes) or hasattr(value, "isoformat"):
             raise ValueError(f"X has text or a date ({value!r}) in column {name!r}. {_ENCODE}")
