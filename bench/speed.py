@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 
 import numpy as np
-from measure import Timing, blobs, timed
+from measure import Timing, blobs, peak_bytes, timed
 from report import print_machine, print_table
 from sklearn import cluster, mixture
 from sklearn.datasets import load_iris
@@ -148,6 +148,23 @@ class Bench:
             "20 far rows among 100,000", "LassoKMeans", "found" if found else "MISSED"
         )
 
+    def memory(self) -> Rows:
+        """Gauge 400 MB tables of extreme shapes, where rows' or columns' own records weigh most."""
+        for n, p in [(5_000_000, 20), (200, 500_000)]:
+            X = self.place.put(blobs(n, p, 16, 3)[0], "float32")
+            for kind in (sc.LassoKMeans, sc.LassoFuzzyCMeans, sc.LassoTMixture):
+                peak = peak_bytes(lambda k=kind, X=X: k(3, random_state=0).fit(X), self.place)
+                if peak is not None:
+                    yield [
+                        f"{n:,} x {p:,}",
+                        kind.__name__,
+                        "",
+                        "",
+                        "",
+                        f"{peak / 1e6:.0f}",
+                        f"{peak / (4 * n * p):.2f} of the input",
+                    ]
+
     def gpu_suite(self) -> Rows:
         for n, p, q in [(1_000_000, 1000, 25), (10_000_000, 128, 16)]:
             X, y = blobs(n // self.shrink, p, q, 10)
@@ -199,7 +216,16 @@ def torch_lloyd(X, seed: int, c: int = 10, steps: int = 20):
 
 
 def main() -> None:
-    jobs = ["wide", "tall", "fuzzy_iteration", "mixture", "small", "growth", "small_group"]
+    jobs = [
+        "wide",
+        "tall",
+        "fuzzy_iteration",
+        "mixture",
+        "small",
+        "growth",
+        "small_group",
+        "memory",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend")
     parser.add_argument("--device")
