@@ -3,13 +3,17 @@ BIN := .venv/bin
 # Pinned, because an unpinned torch can pull gigabytes of CUDA libraries.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint gpu
+.PHONY: demo test stand-ins lint gpu
 
 demo: .venv/library
 	$(BIN)/python docs/examples/demo.py
 
 test: .venv/tools
 	$(BIN)/pytest -q -n auto --require-backends=torch-cpu
+
+# The GPU tests, on imitations of CuPy and of torch's CUDA tensors.
+stand-ins: .venv/tools
+	$(BIN)/pytest -q -n auto -p stand_ins --require-backends=torch-cuda,cupy-cuda
 
 lint: .venv/tools
 	$(BIN)/ruff check .

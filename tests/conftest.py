@@ -10,6 +10,8 @@ from threadpoolctl import threadpool_limits
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("quick")
 
+collect_ignore = ["stand_ins"]  # A plugin: it has no doctests, and it imports torch.
+
 
 def pytest_addoption(parser):
     parser.addoption(
