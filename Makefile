@@ -9,7 +9,7 @@ demo: .venv/library
 	$(BIN)/python docs/examples/demo.py
 
 test: .venv/tools
-	$(BIN)/pytest -q -n auto --require-backends=torch-cpu
+	$(BIN)/pytest -q -n auto --require-backends=torch-cpu,strict-device1,strict-no_float64
 
 # The GPU tests, on imitations of CuPy and of torch's CUDA tensors.
 stand-ins: .venv/tools
@@ -20,9 +20,11 @@ lint: .venv/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Uses $(PYTHON) as it is: it must have the dev extra, CuPy and a CUDA build of torch.
+# Uses $(PYTHON) as it is: it must have a CUDA build of torch, CuPy, scikit-learn, pandas, pytest,
+# hypothesis and array-api-compat. Tests that need any other package are skipped without it.
 gpu:
-	PYTHONPATH=src $(PYTHON) -m pytest -q --require-backends=torch-cuda,cupy-cuda
+	PYTHONPATH=src $(PYTHON) -m pytest -q --doctest-ignore-import-errors \
+		--require-backends=torch-cuda,cupy-cuda
 	PYTHONPATH=src $(PYTHON) bench/speed.py --gpu-suite --backend torch --device cuda
 	PYTHONPATH=src $(PYTHON) bench/speed.py --gpu-suite --backend cupy --device cuda
 

@@ -1,8 +1,8 @@
 import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 
-import array_api_strict
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
@@ -32,10 +32,14 @@ PLACES = {
     f"{library}-{device.removesuffix(':0')}": resolve(library, device, HOST)
     for library, devices in sc.available_backends().items()
     for device in devices
-} | {
-    f"strict-{name}": Place("array_api_strict", array_api_strict.Device(name))
-    for name in ("device1", "no_float64")
 }
+if find_spec("array_api_strict"):
+    import array_api_strict
+
+    PLACES |= {
+        f"strict-{name}": Place("array_api_strict", array_api_strict.Device(name))
+        for name in ("device1", "no_float64")
+    }
 
 
 @dataclass(frozen=True)

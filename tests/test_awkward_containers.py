@@ -5,7 +5,6 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from helpers import (
     HEADLINE,
@@ -38,6 +37,7 @@ def test_dtypes(kind, dtype):
 
 
 def test_layouts_and_containers(kind):
+    pl = pytest.importorskip("polars")
     X, _ = three_groups()
     X.flags.writeable = False
     expected = fit(kind, X.copy())
@@ -65,7 +65,10 @@ def test_layouts_and_containers(kind):
 
 @pytest.mark.parametrize(
     "frame",
-    [lambda X: pd.DataFrame(X, columns=NAMES), lambda X: pl.DataFrame(X, NAMES)],
+    [
+        lambda X: pd.DataFrame(X, columns=NAMES),
+        lambda X: pytest.importorskip("polars").DataFrame(X, NAMES),
+    ],
     ids=["pandas", "polars"],
 )
 def test_column_names(kind, frame):
@@ -82,6 +85,7 @@ def test_column_names(kind, frame):
 
 
 def test_nullable_and_mixed_numeric_columns():
+    pl = pytest.importorskip("polars")
     X, y = three_groups()
     X[:, 5], X[:, 6] = X[:, 5].round(), X[:, 6] > 0
     tables = (
@@ -105,14 +109,17 @@ def test_nullable_and_mixed_numeric_columns():
         (pd, pd.to_timedelta(range(150), "D"), "turn it into numbers"),
         (pd, pd.array([1, None] * 75, "Int64"), "SimpleImputer"),
         (pd, pd.Series([1.0, pd.NA] * 75, dtype=object), "SimpleImputer"),
-        (pl, pl.Series(["a", "b"] * 75), "OneHotEncoder"),
-        (pl, pl.Series(["a", "b"] * 75, dtype=pl.Categorical), "OneHotEncoder"),
-        (pl, pl.Series([datetime.date(2020, 1, 1)] * 150), "turn it into numbers"),
-        (pl, pl.Series([1, None] * 75), "SimpleImputer"),
-        (pl, pl.Series([True, None] * 75), "SimpleImputer"),
+        ("polars", lambda pl: pl.Series(["a", "b"] * 75), "OneHotEncoder"),
+        ("polars", lambda pl: pl.Series(["a", "b"] * 75, dtype=pl.Categorical), "OneHotEncoder"),
+        ("polars", lambda pl: pl.Series([datetime.date(2020, 1, 1)] * 150), "turn it into numbers"),
+        ("polars", lambda pl: pl.Series([1, None] * 75), "SimpleImputer"),
+        ("polars", lambda pl: pl.Series([True, None] * 75), "SimpleImputer"),
     ],
 )
 def test_columns_that_are_not_numbers(library, column, remedy):
+    if library == "polars":
+        library = pytest.importorskip(library)
+        column = column(library)
     X, _ = three_groups()
     columns = dict(zip(NAMES, X.T, strict=True))
     model = fit(sc.LassoTMixture, library.DataFrame(columns))
@@ -122,6 +129,7 @@ def test_columns_that_are_not_numbers(library, column, remedy):
 
 
 def test_arrays_that_are_not_real_numbers(kind):
+    pl = pytest.importorskip("polars")
     X, _ = three_groups()
     masked = np.ma.array(X, mask=np.arange(3000) == 142)
     cases = [

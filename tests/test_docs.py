@@ -5,7 +5,6 @@ import runpy
 from pathlib import Path
 
 import pytest
-from matplotlib import pyplot
 
 import sparseclust as sc
 
@@ -25,14 +24,18 @@ def test_examples(name, expected, capsys, tmp_path, monkeypatch):
     if name == "embeddings":
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
-    pyplot.switch_backend("agg")
+    if name == "cells":
+        pyplot = pytest.importorskip("matplotlib.pyplot")
+        pyplot.switch_backend("agg")
     runpy.run_path(str(ROOT / "docs" / "examples" / f"{name}.py"), run_name="__main__")
-    pyplot.close("all")
+    if name == "cells":
+        pyplot.close("all")
     assert expected in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/quick-start.md"])
 def test_code_blocks(page, tmp_path, monkeypatch):
+    pyplot = pytest.importorskip("matplotlib.pyplot")
     monkeypatch.chdir(tmp_path)
     pyplot.switch_backend("agg")
     names = {}
@@ -42,6 +45,7 @@ def test_code_blocks(page, tmp_path, monkeypatch):
 
 
 def test_the_reference_names_everything_public():
+    pytest.importorskip("matplotlib")
     reference = (ROOT / "docs" / "api.md").read_text()
     names = [*sc.__all__, *sc.plot.__all__, *sc.metrics.__all__, *sc.datasets.__all__]
     assert [name for name in names if name not in reference] == []

@@ -11,7 +11,6 @@ from dataclasses import replace
 import joblib
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from helpers import (
     HEADLINE,
@@ -210,8 +209,9 @@ def test_select_from_model(kind):
     )
 
 
-@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_set_output(library, backend):
+    library = pytest.importorskip(library)
     X, _ = three_groups()
     table = library.DataFrame({f"f{j}": column for j, column in enumerate(X.T)})
     model = sc.LassoKMeans(3, device=backend.place.device).set_output(transform=library.__name__)
@@ -282,6 +282,7 @@ def test_only_verbose_prints(kind, n, capsys):
     X, _ = three_groups(n)
     fit(kind, X)
     assert capsys.readouterr() == ("", "")
+    pytest.importorskip("tqdm")
     fit(kind, X, verbose=True)
     shown = capsys.readouterr().err
     assert "search" in shown

@@ -1,13 +1,8 @@
 """Summaries, stability and plots."""
 
-import dask.array as da
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 from helpers import HEADLINE, any_verdict, each, fit, host, three_groups
-from matplotlib import pyplot
-from matplotlib.figure import Figure
 from scipy import sparse
 
 import sparseclust as sc
@@ -22,7 +17,11 @@ NAMES = [
 
 
 def new_axes():
-    return Figure(layout="constrained").subplots()
+    return pytest.importorskip("matplotlib.figure").Figure(layout="constrained").subplots()
+
+
+def in_chunks(X):
+    return pytest.importorskip("dask.array").from_array(X, chunks=(2000, 20))
 
 
 def test_markers_are_means_in_the_callers_units(kind):
@@ -53,8 +52,10 @@ def test_the_marker_of_a_small_cluster_shows(kind, backend, rng):
     assert (first.name, first.effect < 0) == ("x35", True)
 
 
-@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_names_stay_text(library):
+    library = pytest.importorskip(library)
+    pytest.importorskip("matplotlib")
     table = library.DataFrame(dict(zip(NAMES, three_groups()[0].T, strict=True)))
     model = fit(sc.LassoKMeans, table)
     summary = model.summary()
@@ -97,6 +98,7 @@ def test_stability_tells_a_group_from_a_cut():
 
 @each(HEADLINE)
 def test_plots_on_every_backend(kind, backend):
+    pytest.importorskip("matplotlib")
     X = backend(three_groups()[0])
     model, ax = fit(kind, X), new_axes()
     assert sc.plot.clusters(model, X, ax=ax) is ax
@@ -108,8 +110,9 @@ def test_plots_on_every_backend(kind, backend):
     np.testing.assert_allclose(widths, np.sort(host(model.feature_importances_))[::-1][:4])
 
 
-@pytest.mark.parametrize("hold", [sparse.csr_array, lambda X: da.from_array(X, chunks=(2000, 20))])
+@pytest.mark.parametrize("hold", [sparse.csr_array, in_chunks])
 def test_long_tables_are_thinned_but_keep_small_clusters(hold):
+    pytest.importorskip("matplotlib")
     X, _ = three_groups(10_000)
     X[:6, 10:] += 50
     model = fit(sc.LassoKMeans, hold(X), 4)
@@ -124,6 +127,7 @@ def test_long_tables_are_thinned_but_keep_small_clusters(hold):
 
 
 def test_outliers_are_marked():
+    pytest.importorskip("matplotlib")
     X, _ = three_groups()
     X[:4, 8:] += 30 * np.eye(4, 12)
     ax = sc.plot.clusters(fit(sc.LassoTMixture, X), X, ax=new_axes())
@@ -133,6 +137,7 @@ def test_outliers_are_marked():
 
 @pytest.mark.parametrize(("c", "width"), [(1, 20), (2, 20), (3, 1)])
 def test_degenerate_fits_can_be_drawn(c, width):
+    pytest.importorskip("matplotlib")
     X = three_groups()[0][:, :width]
     with any_verdict():
         model = fit(sc.LassoKMeans, X, c)
@@ -141,6 +146,7 @@ def test_degenerate_fits_can_be_drawn(c, width):
 
 
 def test_curves_on_a_new_figure():
+    pyplot = pytest.importorskip("matplotlib.pyplot")
     X, _ = three_groups()
     pyplot.switch_backend("agg")
     model, curve = (

@@ -1,10 +1,12 @@
 import os
 import signal
 
-import dask.array as da
 import numpy as np
 import pytest
-from dask.distributed import Client, LocalCluster
+
+pytest.importorskip("dask.array")
+
+import dask.array as da
 from helpers import (
     HEADLINE,
     any_verdict,
@@ -65,12 +67,13 @@ def test_faults_are_named():
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_cluster_that_loses_a_worker_in_mid_fit(monkeypatch):
+    distributed = pytest.importorskip("distributed")
     X, _ = three_groups(8000)
     expected = [fit(kind, X) for kind in HEADLINE]
-    local = LocalCluster(
+    local = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
-    with local, Client(local) as client:
+    with local, distributed.Client(local) as client:
         lazy = da.from_array(X, chunks=(1000, 20))
         for kind, model in zip(HEADLINE, expected, strict=True):
             assert_same_fit(fit(kind, lazy), model)

@@ -2,11 +2,10 @@
 
 import os
 import tracemalloc
+from contextlib import nullcontext
 
-import h5py
 import numpy as np
 import pytest
-import zarr
 from helpers import HEADLINE, PLACES, ari, assert_same_fit, each, fit, methods, three_groups
 from large import CountedFile, documents
 from scipy import sparse
@@ -88,13 +87,14 @@ def test_the_number_of_topics():
 
 @pytest.mark.parametrize("store", ["memmap", "h5py", "zarr"])
 def test_files_equal_memory(kind, store, tmp_path):
+    library = np if store == "memmap" else pytest.importorskip(store)
     X, _ = three_groups(4000)
     np.save(tmp_path / "X.npy", X)
-    with h5py.File(tmp_path / "X.h5", "w") as file:
+    with library.File(tmp_path / "X.h5", "w") if store == "h5py" else nullcontext() as file:
         opened = {
             "memmap": lambda: np.load(tmp_path / "X.npy", mmap_mode="r"),
             "h5py": lambda: file.create_dataset("X", data=X),
-            "zarr": lambda: zarr.create_array(tmp_path / "X.zarr", data=X, chunks=(700, 20)),
+            "zarr": lambda: library.create_array(tmp_path / "X.zarr", data=X, chunks=(700, 20)),
         }
         assert_same_results(kind, opened[store](), X)
 
@@ -126,6 +126,7 @@ def test_a_truncated_file_is_named(tmp_path):
 @each(HEADLINE)
 @pytest.mark.parametrize("free", [1 << 20, 1 << 22])
 def test_host_data_streams_through_a_small_device(kind, free, monkeypatch, rng):
+    pytest.importorskip("array_api_strict")
     X = np.c_[three_groups(20_000)[0], rng.normal(size=(20_000, 20))]
     device, uploads, put = PLACES["strict-device1"], [], Place.put
 
