@@ -123,9 +123,9 @@ def chunk(index: int, n: int) -> tuple[np.ndarray, np.ndarray]:
 
 def bytes_an_iteration(X) -> str:
     """Return the pickled size of an iteration's tasks and results, as a difference of fits."""
-    from sparseclust._rows import lazy
+    from sparseclust._data import dask_arrays
 
-    sent, each = [0], lazy.DaskRows.each
+    sent, each = [0], dask_arrays.DaskDataset.each
 
     def counted(rows, function):
         import cloudpickle
@@ -134,16 +134,16 @@ def bytes_an_iteration(X) -> str:
         sent[-1] += len(results) * len(cloudpickle.dumps(function)) + len(pickle.dumps(results))
         return results
 
-    lazy.DaskRows.each, iterations = counted, []
+    dask_arrays.DaskDataset.each, iterations = counted, []
     try:
         for limit in (2, 4):
             model = sc.LassoFuzzyCMeans(10, m=1.25, max_iter=limit, tol=0, random_state=0).fit(X)
             iterations.append(model.n_iter_)
             sent.append(0)
     finally:
-        lazy.DaskRows.each = each
+        dask_arrays.DaskDataset.each = each
     size = (sent[1] - sent[0]) / (iterations[1] - iterations[0])
-    return f"{size:,.0f} for {model._model.frame.width} columns"
+    return f"{size:,.0f} for {model._model.transform.width} columns"
 
 
 def dask_job(_: Path) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from sparseclust._backend import HOST, Place, to_host
+from sparseclust._array.device import HOST, Device, to_host
 
 
 def blobs(n: int, p: int, q: int, c: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -36,38 +36,38 @@ class Timing:
 
 
 def timed(
-    fit: Callable[[int], object], y: np.ndarray | None, repeats: int, place: Place = HOST
+    fit: Callable[[int], object], y: np.ndarray | None, repeats: int, device: Device = HOST
 ) -> Timing:
     """Time `fit(seed)`, after one untimed run that warms up and gauges memory."""
-    peak, seconds, scores = peak_bytes(lambda: fit(0), place), [], []
+    peak, seconds, scores = peak_bytes(lambda: fit(0), device), [], []
     for seed in range(repeats):
-        place.synchronize()
+        device.synchronize()
         start, labels = time.perf_counter(), fit(seed)
-        place.synchronize()
+        device.synchronize()
         seconds.append(time.perf_counter() - start)
         scores.append(np.nan if y is None else adjusted_rand_score(y, to_host(labels)))
     return Timing(float(np.median(seconds)), float(np.ptp(seconds)), float(np.mean(scores)), peak)
 
 
-def peak_bytes(work: Callable[[], object], place: Place = HOST) -> float | None:
+def peak_bytes(work: Callable[[], object], device: Device = HOST) -> float | None:
     """Return the most that the work allocates through NumPy or on a GPU; None on torch's CPU."""
-    if place.library == "numpy":
+    if device.library == "numpy":
         tracemalloc.start()
         work()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak
-    if not place.is_gpu:
+    if not device.is_gpu:
         work()
         return None
-    if place.library == "cupy":
+    if device.library == "cupy":
         pool = __import__("cupy").get_default_memory_pool()
         pool.free_all_blocks()
         before = pool.total_bytes()
         work()
         return pool.total_bytes() - before
     cuda = __import__("torch").cuda
-    cuda.reset_peak_memory_stats(place.device)
-    before = cuda.memory_allocated(place.device)
+    cuda.reset_peak_memory_stats(device.handle)
+    before = cuda.memory_allocated(device.handle)
     work()
-    return cuda.max_memory_allocated(place.device) - before
+    return cuda.max_memory_allocated(device.handle) - before

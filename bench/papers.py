@@ -16,6 +16,7 @@ import numpy as np
 import scenarios
 from joblib import Parallel, delayed
 from published import ACCURACY, METHODS, REAL
+from real import tables
 from report import print_machine, print_table
 from scenarios import Case, Recipe
 
@@ -40,7 +41,7 @@ def experiments(paper: str) -> dict[str, Recipe]:
             **{f"Example 3, n={n}": partial(datasets.make_many_samples, n) for n in sizes},
             "Example 4": datasets.make_gaussians_in_uniform_noise,
         }
-    real = scenarios.real_tables()
+    real = {table.name: table.load(None) for table in tables() if table.name in REAL[paper]}
     if "vertebral" in real:
         # The paper has two classes: normal (the class of 100 rows) against the rest.
         y = real["vertebral"].y
@@ -63,6 +64,25 @@ def measure(method: str, as_published: bool, name: str, recipe: Recipe, seed: in
         seconds,
         model.get_support().sum(),
     ]
+
+
+def lambda_table(seeds: int) -> None:
+    """Print Table 5 of the F-MT-Lasso paper: the columns of Example 2 that a lambda drops."""
+    rows = []
+    for lam in (30, 60, 111):
+        row: list[object] = [lam]
+        for method in ("FG-Lasso", "F-MT-Lasso"):
+            dropped = []
+            for seed in range(seeds):
+                X = datasets.make_three_groups_with_outliers(random_state=seed).X
+                model = sc.from_paper(method, 3, lam=lam, refit=False, random_state=seed)
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    dropped.append(~model.fit(X).get_support())
+            row += [f"{count}/{seeds}" for count in np.sum(dropped, axis=0)]
+        rows.append(row)
+    headings = [f"{method} x{j}" for method in ("FG-Lasso", "F-MT-Lasso") for j in range(1, 5)]
+    print_table("Example 2: the draws in which a column is dropped", ["lam", *headings], rows)
 
 
 def main() -> None:
@@ -104,6 +124,8 @@ def main() -> None:
             ["data", *methods],
             short,
         )
+    if "F-MT-Lasso" in args.paper:
+        lambda_table(4 * args.seeds)
 
 
 if __name__ == "__main__":

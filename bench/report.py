@@ -10,7 +10,8 @@ from pathlib import Path
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
     for row in rows:
-        cells = (f"{x:.3f}" if isinstance(x, float) else str(x) for x in row)
+        cells = [f"{x:.3f}" if isinstance(x, float) else str(x) for x in row]
+        cells = ["" if x == "nan" else x for x in cells] + [""] * (len(headings) - len(cells))
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

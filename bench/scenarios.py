@@ -3,10 +3,8 @@
 Each suite maps a name to a function of a random generator. `draw` runs one and shuffles it.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -266,6 +264,23 @@ MIXTURE: dict[str, Recipe] = {
     "correlated": with_factor(rotating([50] * 3, 25, 5, 1.5), np.s_[5:15], 1.5**0.5),
 }
 
+SUITES = {
+    "weighted": WEIGHTED,
+    "everyday": EVERYDAY,
+    "mixture": MIXTURE,
+    "outliers": {name: with_outliers(recipe, 0.2) for name, recipe in MIXTURE.items()},
+}
+
+LONG: dict[str, Recipe] = {
+    "thin signal, 60,000 x 768, 20 groups": lambda rng: groups(
+        [3000] * 20, rng.normal(0, 0.17, (20, 768)), 768
+    )(rng),
+    "far group of 0.5%": groups([20_000, 19_800, 200], [[0, 0, 0], [5, 5, 0], [0, 15, 15]], 30),
+    "touching group of 0.5%": groups([20_000, 19_800, 200], [[0, 0, 0], [6, 6, 0], [0, 0, 7]], 30),
+    "touching group of 1%": line([39_600, 400], 30, 3, 3.8),
+    "touching group of 2%": line([39_200, 800], 100, 4, 3.0),
+}
+
 HARD = {
     "correlated": MIXTURE["correlated"],
     "blocks_strong, standardised": standardised(WEIGHTED["blocks_strong"]),
@@ -285,12 +300,3 @@ NULLS: dict[str, Callable[[Rng], np.ndarray]] = {
     "binary": lambda rng: rng.choice([0.0, 1], size=(200, 10)),
     "one_factor": lambda rng: rng.normal(size=(1000, 10)) + rng.normal(size=(1000, 1)),
 }
-
-
-def real_tables() -> dict[str, Case]:
-    """Return the labelled tables in the folder that SPARSECLUST_DATA names, if it is set."""
-    folder = os.environ.get("SPARSECLUST_DATA")
-    files = (
-        {path.stem: np.load(path) for path in sorted(Path(folder).glob("*.npz"))} if folder else {}
-    )
-    return {name: Case(file["X"], file["y"]) for name, file in files.items()}

@@ -21,23 +21,24 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 import sparseclust as sc
-from sparseclust._backend import HOST, Place, resolve, to_host
+from sparseclust._array.backends import resolve
+from sparseclust._array.device import HOST, Device, to_host
 
 HEADINGS = ["job", "method", "median s", "spread s", "ARI", "peak MB", "ratio"]
 Rows = Iterator[list[object]]
 
 
 class Bench:
-    def __init__(self, place: Place, repeats: int, shrink: int) -> None:
-        self.place, self.repeats, self.shrink = place, repeats, shrink
+    def __init__(self, device: Device, repeats: int, shrink: int) -> None:
+        self.device, self.repeats, self.shrink = device, repeats, shrink
 
     def ours(
-        self, kind: type, c: int, X: np.ndarray, y: np.ndarray, place: Place | None = None
+        self, kind: type, c: int, X: np.ndarray, y: np.ndarray, device: Device | None = None
     ) -> Timing:
-        place = place or self.place
-        data = place.put(X, X.dtype.name)
+        device = device or self.device
+        data = device.put(X, X.dtype.name)
         return timed(
-            lambda seed: kind(c, random_state=seed).fit(data).labels_, y, self.repeats, place
+            lambda seed: kind(c, random_state=seed).fit(data).labels_, y, self.repeats, device
         )
 
     def peer(self, kind: type, c: int, X: np.ndarray, y: np.ndarray, **params: object) -> Timing:
@@ -47,8 +48,8 @@ class Bench:
 
     def one_pass(self, X: np.ndarray) -> float:
         """Return the time of a matrix-vector product: every entry is read once."""
-        data, ones = (self.place.put(x, "float32") for x in (X, np.ones(X.shape[1])))
-        return timed(lambda _: data @ ones, None, 7, self.place).median
+        data, ones = (self.device.put(x, "float32") for x in (X, np.ones(X.shape[1])))
+        return timed(lambda _: data @ ones, None, 7, self.device).median
 
     def large(self, n: int, p: int, q: int) -> Rows:
         X, y = blobs(n // self.shrink, p, q, 10)
@@ -71,7 +72,7 @@ class Bench:
                 if peer.ari >= hard.ari - 0.005:
                     break
             yield peer.row(job, f"faiss, {restarts} restarts", peer.times(hard))
-        if self.place == HOST and find_spec("torch"):
+        if self.device == HOST and find_spec("torch"):
             other = self.ours(sc.LassoKMeans, 10, X, y, resolve("torch", "cpu", HOST))
             yield other.row(job, "LassoKMeans, torch CPU", other.times(hard))
 
@@ -83,7 +84,7 @@ class Bench:
 
     def fuzzy_iteration(self) -> Rows:
         X, _ = blobs(50_000 // self.shrink, 100, 25, 8)
-        data, job = self.place.put(X, "float32"), f"one iteration, {len(X):,} x 100"
+        data, job = self.device.put(X, "float32"), f"one iteration, {len(X):,} x 100"
         ours = self.per_iteration(
             lambda k: sc.FuzzyCMeans(8, m=2, init=X[:8], max_iter=k, tol=0).fit(data).n_iter_
         )
@@ -99,7 +100,7 @@ class Bench:
 
         def clock(limit: int) -> np.ndarray:
             start, done = time.perf_counter(), fit(limit)
-            self.place.synchronize()
+            self.device.synchronize()
             return np.array([time.perf_counter() - start, done])
 
         return float(
@@ -141,7 +142,7 @@ class Bench:
         X, y = blobs(100_000 // self.shrink, 1000, 25, 10)
         X[:20, -60:], y[:20] = X[:20, -60:] + 12, 10
         labels = to_host(
-            sc.LassoKMeans(11, random_state=0).fit(self.place.put(X, "float32")).labels_
+            sc.LassoKMeans(11, random_state=0).fit(self.device.put(X, "float32")).labels_
         )
         found = adjusted_rand_score(y == 10, labels == labels[0]) == 1
         yield self.ours(sc.LassoKMeans, 11, X, y).row(
@@ -151,9 +152,9 @@ class Bench:
     def memory(self) -> Rows:
         """Gauge 400 MB tables of extreme shapes, where rows' or columns' own records weigh most."""
         for n, p in [(5_000_000, 20), (200, 500_000)]:
-            X = self.place.put(blobs(n, p, 16, 3)[0], "float32")
+            X = self.device.put(blobs(n, p, 16, 3)[0], "float32")
             for kind in (sc.LassoKMeans, sc.LassoFuzzyCMeans, sc.LassoTMixture):
-                peak = peak_bytes(lambda k=kind, X=X: k(3, random_state=0).fit(X), self.place)
+                peak = peak_bytes(lambda k=kind, X=X: k(3, random_state=0).fit(X), self.device)
                 if peak is not None:
                     yield [
                         f"{n:,} x {p:,}",
@@ -172,7 +173,7 @@ class Bench:
             yield ours.row(job, "LassoKMeans", f"{ours.median / self.one_pass(X):.0f} passes")
             # Pure noise keeps the solver iterating; its width is that of the columns kept.
             noise = np.ascontiguousarray(X[:, -q:])
-            data = self.place.put(noise, "float32")
+            data = self.device.put(noise, "float32")
             step = self.per_iteration(
                 lambda k, d=data, x=noise: (
                     sc.KMeans(10, init=x[:10], max_iter=k, tol=0).fit(d).n_iter_
@@ -191,9 +192,9 @@ class Bench:
                 job, "LassoKMeans, NumPy", cpu.times(ours)
             )
             if find_spec("torch"):
-                place = resolve("torch", None, self.place)
-                tensor = place.put(X, "float32")
-                peer = timed(lambda seed, t=tensor: torch_lloyd(t, seed), y, self.repeats, place)
+                device = resolve("torch", None, self.device)
+                tensor = device.put(X, "float32")
+                peer = timed(lambda seed, t=tensor: torch_lloyd(t, seed), y, self.repeats, device)
                 yield peer.row(job, "plain PyTorch Lloyd", peer.times(ours))
 
 
@@ -242,7 +243,7 @@ def main() -> None:
         for job in (["gpu_suite"] if args.gpu_suite else args.only)
         for row in getattr(bench, job)()
     )
-    print_table(f"{bench.place.library} on {bench.place.device}", HEADINGS, rows)
+    print_table(f"{bench.device.library} on {bench.device.handle}", HEADINGS, rows)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ESTIMATORS, PLACES, Backend
+from helpers import DEVICES, ESTIMATORS, Backend
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
@@ -22,20 +22,20 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    missing = set(filter(None, config.getoption("--require-backends").split(","))) - set(PLACES)
+    missing = set(filter(None, config.getoption("--require-backends").split(","))) - set(DEVICES)
     if missing:
         raise pytest.UsageError(
-            f"Required backends are missing: {sorted(missing)}; found {list(PLACES)}"
+            f"Required backends are missing: {sorted(missing)}; found {list(DEVICES)}"
         )
     if hasattr(config, "workerinput"):
         threadpool_limits(1)
 
 
 BACKENDS = [
-    Backend(name, place, dtype)
-    for name, place in PLACES.items()
+    Backend(name, device, dtype)
+    for name, device in DEVICES.items()
     for dtype in ("float32", "float64")
-    if dtype <= place.widest
+    if dtype <= device.widest
 ]
 
 

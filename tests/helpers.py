@@ -9,11 +9,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 import sparseclust as sc
-from sparseclust._backend import HOST, Place, place_of, resolve
-from sparseclust._backend import to_host as host
+from sparseclust import _fit
+from sparseclust._array.backends import resolve
+from sparseclust._array.device import HOST, Device, device_of
+from sparseclust._array.device import to_host as host
+from sparseclust._data.containers import read_input
 
 ESTIMATORS = [getattr(sc, name) for name in sc.__all__ if name.endswith(("Means", "Mixture"))]
 HEADLINE = [sc.LassoKMeans, sc.LassoFuzzyCMeans, sc.LassoTMixture]
+# One for each route through the pipeline: the pool, the mixtures and the textbook start.
+FAMILIES = [sc.LassoFuzzyCMeans, sc.LassoTMixture, sc.KMeans]
+# Between them, every membership rule, weight rule and covariance.
+RULES = [
+    sc.LassoKMeans,
+    sc.SparsePossibilisticCMeans,
+    sc.FuzzyCMeans,
+    sc.LassoTMixture,
+    sc.FuzzyGaussianMixture,
+]
 LASSO = [kind for kind in ESTIMATORS if kind.__name__.startswith("Lasso")]
 SELECTING = LASSO + [kind for kind in ESTIMATORS if kind.__name__.startswith("Sparse")]
 TEXTBOOK = [sc.KMeans, sc.FuzzyCMeans, sc.PossibilisticCMeans]
@@ -28,7 +41,7 @@ METHODS = [
     "score_samples",
 ]
 
-PLACES = {
+DEVICES = {
     f"{library}-{device.removesuffix(':0')}": resolve(library, device, HOST)
     for library, devices in sc.available_backends().items()
     for device in devices
@@ -36,8 +49,8 @@ PLACES = {
 if find_spec("array_api_strict"):
     import array_api_strict
 
-    PLACES |= {
-        f"strict-{name}": Place("array_api_strict", array_api_strict.Device(name))
+    DEVICES |= {
+        f"strict-{name}": Device("array_api_strict", array_api_strict.Device(name))
         for name in ("device1", "no_float64")
     }
 
@@ -45,18 +58,18 @@ if find_spec("array_api_strict"):
 @dataclass(frozen=True)
 class Backend:
     name: str
-    place: Place
+    device: Device
     dtype: str
 
     def __call__(self, values):
-        return self.place.put(np.array(values, self.dtype), self.dtype)
+        return self.device.put(np.array(values, self.dtype), self.dtype)
 
     @property
     def tolerance(self):
         return 1e-8 if self.dtype == "float64" else 1e-3
 
     def holds(self, x):
-        return place_of(x) == self.place
+        return device_of(x) == self.device
 
 
 def each(kinds):
@@ -126,3 +139,9 @@ def assert_same_fit(a, b, tolerance=1e-8):
         if hasattr(a, name):
             ours, theirs = host(getattr(a, name)), host(getattr(b, name))
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, err_msg=name)
+
+
+def problem_of(estimator, X):
+    """Return the described and sampled table, and the estimator's plan."""
+    plan = estimator._plan()
+    return _fit.prepare(read_input(X, None, None).data, plan, np.random.default_rng(0)), plan

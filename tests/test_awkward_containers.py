@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import (
+    FAMILIES,
     HEADLINE,
     any_verdict,
     assert_recovered,
@@ -23,6 +24,7 @@ NAMES = [f"f{j}" for j in range(20)]
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "?", "f2", "g", "O"])
+@each(FAMILIES)
 def test_dtypes(kind, dtype):
     X, _ = three_groups()
     values = (
@@ -36,6 +38,7 @@ def test_dtypes(kind, dtype):
     np.testing.assert_array_equal(model.predict(values), model.labels_)
 
 
+@each(FAMILIES)
 def test_layouts_and_containers(kind):
     pl = pytest.importorskip("polars")
     X, _ = three_groups()
@@ -71,6 +74,7 @@ def test_layouts_and_containers(kind):
     ],
     ids=["pandas", "polars"],
 )
+@each(FAMILIES)
 def test_column_names(kind, frame):
     X, _ = three_groups()
     model = fit(kind, frame(X))
@@ -128,6 +132,7 @@ def test_columns_that_are_not_numbers(library, column, remedy):
             method(library.DataFrame(columns | {"f9": column}))
 
 
+@each(FAMILIES)
 def test_arrays_that_are_not_real_numbers(kind):
     pl = pytest.importorskip("polars")
     X, _ = three_groups()

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from helpers import (
     ESTIMATORS,
+    FAMILIES,
     HEADLINE,
     MIXTURES,
+    RULES,
     TEXTBOOK,
     any_verdict,
     ari,
@@ -46,6 +48,7 @@ def memberships(model, X):
         (1, 1e14, "f8"),
     ],
 )
+@each(RULES)
 def test_offsets_and_units(kind, scale, offset, dtype):
     X, y = three_groups()
     moved = (X * scale + offset).astype(dtype)
@@ -69,6 +72,7 @@ def test_hard_values_on_every_backend(kind, backend, case):
     assert_recovered(model, y)
 
 
+@each(RULES)
 def test_long_float32_sums_do_not_drift(kind):
     X = (three_groups(100_000)[0] + 1e4).astype("f4")
     assert_same_fit(fit(kind, X), fit(kind, X.astype("f8")), 5e-3)
@@ -83,6 +87,7 @@ def test_one_column_in_another_unit(kind):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("gap", [100, 1e4])
+@each(RULES)
 def test_one_group_far_from_the_rest(kind, gap, dtype):
     X, y = three_groups()
     X[y == 2, :4] += gap
@@ -100,6 +105,7 @@ def test_one_group_far_from_the_rest(kind, gap, dtype):
 @pytest.mark.parametrize(
     ("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")]
 )
+@each(FAMILIES)
 def test_not_finite(kind, value, word):
     X, _ = three_groups()
     model = fit(kind, X)
@@ -118,12 +124,14 @@ def test_not_finite_in_a_late_block(backend):
             method(backend(X))
 
 
+@each(FAMILIES)
 def test_values_past_the_limit(kind):
     with pytest.raises(ValueError, match="too large"):
         fit(kind, three_groups()[0] * 1e200)
 
 
 @pytest.mark.parametrize("repeats", [2, 1000])
+@each(FAMILIES)
 def test_too_few_distinct_rows(kind, repeats):
     with pytest.raises(ValueError, match=r"9 distinct rows.*10 clusters"):
         fit(kind, np.repeat(three_groups()[0][:9], repeats, axis=0), 10)
@@ -223,6 +231,7 @@ def test_soft_clusters_do_not_collapse_in_many_dimensions(kind, rng):
 
 @pytest.mark.parametrize("n", [150, 6000])
 @pytest.mark.parametrize("away", [500, 1e30])
+@each(RULES)
 def test_rows_of_zero_weight_have_no_say(kind, n, away):
     X, y = three_groups(n)
     X, weights = X.astype("f4"), np.r_[np.ones(n), np.zeros(10)]

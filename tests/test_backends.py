@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import (
+    DEVICES,
     HEADLINE,
-    PLACES,
     any_verdict,
     assert_recovered,
     assert_same_fit,
@@ -19,8 +19,8 @@ from helpers import (
 )
 
 import sparseclust as sc
-from sparseclust import _arrays
-from sparseclust._backend import Place
+from sparseclust._array import ops
+from sparseclust._array.device import Device
 
 
 @cache
@@ -75,10 +75,10 @@ def test_predict_takes_any_array_type(kind, backend):
 @each(HEADLINE)
 def test_moving_the_work_leaves_the_callers_type(kind, backend, monkeypatch):
     X, y = three_groups()
-    targets, put = [], Place.put
-    monkeypatch.setattr(Place, "put", lambda self, *args: targets.append(self) or put(self, *args))
-    moved = fit(kind, X.astype(backend.dtype), device=backend.place.device)
-    assert backend.place in targets
+    targets, put = [], Device.put
+    monkeypatch.setattr(Device, "put", lambda self, *args: targets.append(self) or put(self, *args))
+    moved = fit(kind, X.astype(backend.dtype), device=backend.device.handle)
+    assert backend.device in targets
     assert isinstance(moved.labels_, np.ndarray)
     assert isinstance(moved.transform(X), np.ndarray)
     assert_recovered(moved, y)
@@ -131,7 +131,7 @@ def test_a_required_backend_cannot_be_skipped():
     assert "nowhere" in run.stderr
 
 
-@pytest.mark.parametrize("name", [name for name in PLACES if name.startswith("torch")])
+@pytest.mark.parametrize("name", [name for name in DEVICES if name.startswith("torch")])
 class TestTorch:
     def test_at_most_one_host_read_an_iteration(self, kind, name, monkeypatch, rng):
         import torch
@@ -159,16 +159,16 @@ class TestTorch:
                     waits.append(called)
                 return op(*args, **(kwargs or {}))
 
-        read, put = _arrays.to_host, Place.put
-        monkeypatch.setattr(_arrays, "to_host", lambda x: waits.append("read") or read(x))
+        read, put = ops.to_host, Device.put
+        monkeypatch.setattr(ops, "to_host", lambda x: waits.append("read") or read(x))
         monkeypatch.setattr(
-            Place,
+            Device,
             "put",
             lambda self, x, dtype: (
                 (isinstance(x, np.ndarray) and waits.append("upload")) or put(self, x, dtype)
             ),
         )
-        X = PLACES[name].put(rng.normal(size=(2000, 6)) + rng.normal(size=(2000, 1)), "float64")
+        X = DEVICES[name].put(rng.normal(size=(2000, 6)) + rng.normal(size=(2000, 1)), "float64")
         params = {"m": 1.3} if "m" in kind().get_params() else {}
         counts = []
         for limit in (2, 5):
@@ -192,7 +192,7 @@ class TestTorch:
     def test_autograd_and_autocast_are_left_out(self, kind, name):
         import torch
 
-        X = PLACES[name].put(three_groups()[0], "float32").requires_grad_()
+        X = DEVICES[name].put(three_groups()[0], "float32").requires_grad_()
         state = torch.get_rng_state()
         with torch.autocast(X.device.type):
             model = fit(kind, X)
@@ -208,7 +208,7 @@ class TestTorch:
         import torch
 
         X, y = three_groups()
-        tensor = PLACES[name].put(X * 10 + 60, "float32").to(getattr(torch, dtype))
+        tensor = DEVICES[name].put(X * 10 + 60, "float32").to(getattr(torch, dtype))
         assert_recovered(fit(sc.LassoFuzzyCMeans, tensor), y)
         assert_recovered(fit(sc.LassoFuzzyCMeans, tensor, backend="numpy"), y)
 
@@ -216,4 +216,4 @@ class TestTorch:
         X, y = three_groups()
         awkward = X.astype(">f8")[::-1]
         awkward.flags.writeable = False
-        assert_recovered(fit(sc.LassoKMeans, awkward, device=PLACES[name].device), y[::-1])
+        assert_recovered(fit(sc.LassoKMeans, awkward, device=DEVICES[name].handle), y[::-1])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from helpers import HEADLINE, LASSO, any_verdict, each, fit, host, three_groups
+from helpers import HEADLINE, LASSO, any_verdict, ari, each, fit, host, three_groups
+from large import documents
 
 import sparseclust as sc
 
@@ -77,3 +78,24 @@ def test_wrong_estimators_and_grids():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_the_curves_agree_with_the_fit_on_a_large_sparse_table():
+    X, y = documents(6000, 10_000, own_words=300, zipf=False)
+    for kind in (sc.LassoKMeans, sc.LassoTMixture):
+        params = {"relax": False} if kind is sc.LassoKMeans else {"penalty": 3.0}
+        model = fit(kind, X, 5, **params)
+        path = sc.penalty_path(kind(5, random_state=0, **params), X, [model.penalty_])
+        assert ari(y, model.labels_) > 0.97
+        assert np.mean(path.support[0] != model.get_support()) < 0.005
+        np.testing.assert_allclose(path.means[0], model.cluster_centers_, atol=0.02)
+    curve = sc.gap_statistic(sc.SparseKMeans(5, random_state=0), X)
+    assert curve.l1_bound == fit(sc.SparseKMeans, X, 5).l1_bound_
+
+
+def test_a_path_along_the_papers_lambda():
+    X, _, informative = sc.datasets.make_three_groups_with_outliers(random_state=0)
+    path = sc.penalty_path(sc.LassoTMixture(3, lam=1, random_state=0), X, [0, 111, 1e6])
+    assert path.penalties.tolist() == [0, 111, 1e6]
+    assert path.support.sum(axis=1).tolist() == [4, 2, 1]
+    np.testing.assert_array_equal(path.support[1], informative)

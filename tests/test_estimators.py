@@ -1,5 +1,6 @@
 """The contract that all estimators share, and their life among scikit-learn's tools."""
 
+import inspect
 import io
 import pickle
 import subprocess
@@ -13,9 +14,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import (
+    FAMILIES,
     HEADLINE,
     LASSO,
     SELECTING,
+    TEXTBOOK,
     any_verdict,
     ari,
     assert_recovered,
@@ -27,6 +30,7 @@ from helpers import (
     methods,
     three_groups,
 )
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_selection import SelectFromModel
@@ -37,7 +41,7 @@ from sklearn.utils import ClassifierTags, estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
 import sparseclust as sc
-from sparseclust._rows.rows import Rows
+from sparseclust._data.dataset import Dataset
 
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "weights are relative, not counts",
@@ -107,7 +111,7 @@ def test_fitted_attributes(kind):
     assert model.objective_ == model.objective_history_[-1]
     assert model.evidence_ > 0
     assert model.score(X) > model.score(X[:, ::-1])
-    assert all(f"\n{name} : " in kind.__doc__ for name in model.get_params())
+    assert all(f"{name} : " in kind.__doc__ for name in model.get_params())
 
 
 def test_labels_come_from_the_stored_model(kind):
@@ -144,6 +148,7 @@ def test_fits_in_parallel_threads():
         assert_same_fit(model, fit(*job))
 
 
+@each(FAMILIES)
 def test_a_failed_or_interrupted_fit_changes_nothing(kind, monkeypatch):
     X, _ = three_groups()
     model = fit(kind, pd.DataFrame(X).add_prefix("f"))
@@ -154,7 +159,7 @@ def test_a_failed_or_interrupted_fit_changes_nothing(kind, monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Rows, "collect_many", interrupt)
+    monkeypatch.setattr(Dataset, "map_many", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X[:, :7])
     assert pickle.dumps(model) == before
@@ -188,6 +193,7 @@ def test_pickle_and_joblib(kind, backend):
         np.testing.assert_array_equal(host(copy.transform(X)), host(model.transform(X)))
 
 
+@each(FAMILIES)
 def test_pipeline_and_grid_search(kind):
     X, y = three_groups()
     pipeline = make_pipeline(StandardScaler(), kind(random_state=0))
@@ -214,7 +220,7 @@ def test_set_output(library, backend):
     library = pytest.importorskip(library)
     X, _ = three_groups()
     table = library.DataFrame({f"f{j}": column for j, column in enumerate(X.T)})
-    model = sc.LassoKMeans(3, device=backend.place.device).set_output(transform=library.__name__)
+    model = sc.LassoKMeans(3, device=backend.device.handle).set_output(transform=library.__name__)
     out = model.fit_transform(table)
     assert isinstance(out, library.DataFrame)
     assert (
@@ -233,6 +239,8 @@ def test_set_output(library, backend):
         ("max_features", 0),
         ("max_clusters", 1),
         ("scaling", "minmax"),
+        ("metric", "manhattan"),
+        ("lam", -1),
         ("relax", "yes"),
         ("init", "best"),
         ("init", [[np.nan] * 20] * 3),
@@ -286,4 +294,46 @@ def test_only_verbose_prints(kind, n, capsys):
     fit(kind, X, verbose=True)
     shown = capsys.readouterr().err
     assert "search" in shown
-    assert "polish" in shown
+    assert "refine" in shown
+
+
+def test_a_subclass_keeps_the_parameters_that_it_fixes():
+    class TwoColumns(sc.LassoKMeans):
+        def __init__(self, n_clusters=3, *, random_state=None):
+            super().__init__(n_clusters, max_features=2, random_state=random_state)
+
+    assert clone(TwoColumns()).fit(three_groups()[0]).get_support().sum() == 2
+
+
+@each(HEADLINE)
+@pytest.mark.parametrize("c", [1, "auto"])
+def test_max_features_holds_for_one_cluster(kind, c):
+    model = fit(kind, three_groups(gap=0)[0], c, max_features=2, max_clusters=3)
+    assert (model.n_clusters_, model.get_support().sum()) == (1, 2)
+
+
+@each([sc.SparseKMeans, sc.SparseFuzzyCMeans])
+@pytest.mark.parametrize("c", [1, 3])
+def test_the_bound_holds_on_copied_columns(kind, c):
+    X = np.tile(three_groups()[0][:, :1], 4)
+    assert fit(kind, X, c, l1_bound=1.5).feature_weights_.sum() == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("name", ["cluster_centers_", "weights_", "covariances_"])
+def test_the_fitted_model_cannot_be_assigned_to(name):
+    model = fit(sc.LassoTMixture, three_groups()[0])
+    with pytest.raises(AttributeError, match="init"):
+        setattr(model, name, getattr(model, name)[::-1])
+
+
+@each(TEXTBOOK)
+def test_a_constant_column_counts_in_textbook_distances(kind):
+    X = np.c_[three_groups()[0], np.full(150, 7)]
+    model = fit(kind, X)
+    new = X[:5] + 1000 * (np.arange(21) == 20)
+    np.testing.assert_allclose(model.transform(new), cdist(new, model.cluster_centers_))
+
+
+def test_the_docstring_in_the_source_gives_each_parameter_a_type(kind):
+    source = inspect.getsource(kind)
+    assert [name for name in kind().get_params() if f"\n    {name} : " not in source] == []

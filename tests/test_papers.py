@@ -2,12 +2,15 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import SELECTING, ari, each, fit, three_groups
+from helpers import SELECTING, any_verdict, ari, each, fit, three_groups
+from large import documents
+from sklearn.cluster import KMeans
 from sklearn.metrics import f1_score
 
 import sparseclust as sc
 from sparseclust import datasets, metrics
-from sparseclust._papers import METHODS
+from sparseclust._estimators.papers import METHODS
+from sparseclust._search import kmeans, score, seeding
 
 GENERATORS = {
     datasets.make_shifted_groups: ((60, 25), 3, 5, 0),
@@ -62,7 +65,7 @@ def test_metrics_equal_brute_force(backend, rng):
         np.mean(np.array(order)[a] == b) for order in itertools.permutations(range(4), 3)
     )
     pairs = [(a[i] == a[j], b[i] == b[j]) for i, j in itertools.combinations(range(40), 2)]
-    found = metrics.report(backend.place.put(a, "int64"), backend(b))
+    found = metrics.report(backend.device.put(a, "int64"), backend(b))
     assert list(found) == ["AR", "RI", "NMI", "JI", "FMI"]
     assert found["AR"] == pytest.approx(accuracy)
     assert found["JI"] == pytest.approx(sum(map(all, pairs)) / sum(map(any, pairs)))
@@ -78,3 +81,58 @@ def test_metrics_of_odd_labels():
     for bad in ([0], [0, np.nan], [[0, 1]]):
         with pytest.raises(ValueError, match="Labels"):
             metrics.report([0, 1], bad)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("Lasso-KM++", "Lasso-KM2++"), ("s-fcm-lasso", "S-FCM-Lasso"), ("K-MEANS++", "k-means++")],
+)
+def test_names_as_people_type_them(typed, name):
+    assert repr(sc.from_paper(typed)) == repr(sc.from_paper(name))
+
+
+@pytest.mark.parametrize(
+    "name", ["k-means", "k-means++", "FCM", "Lasso-KM++", "S-KM", "F-MT-Lasso"]
+)
+def test_the_published_route_builds_no_pool_and_reads_no_axes(name, monkeypatch):
+    X, _ = documents(2500, 3000, own_words=50, zipf=False)
+    monkeypatch.setattr(kmeans, "_Stack", None)
+    monkeypatch.setattr(score, "shipped", None)
+    params = {"l1_bound": 8, "scaling": "standard"} if name == "S-KM" else {}
+    with any_verdict():
+        model = sc.from_paper(name, 5, n_init=1, max_iter=3, random_state=0, **params).fit(X)
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+
+
+def test_published_k_means_is_lloyd_from_the_drawn_rows(monkeypatch, rng):
+    X, _ = documents(1500, 6000, own_words=50, zipf=False)
+    X.data += rng.random(X.nnz)  # whole-number distances would tie
+    drawn, rows_at = [], seeding._rows_at
+    monkeypatch.setattr(seeding, "_rows_at", lambda data, at: drawn.append(at) or rows_at(data, at))
+    with any_verdict():
+        ours = sc.from_paper("k-means", 5, n_init=1, tol=0, random_state=0).fit(X)
+    dense = X.toarray().astype(float)
+    assert ari(KMeans(5, init=dense[drawn[0][0]], tol=0).fit_predict(dense), ours.labels_) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_lambda_111_keeps_the_informative_columns_of_example_two(seed):
+    X, y, informative = datasets.make_three_groups_with_outliers(random_state=seed)
+    for model in (sc.from_paper("F-MT-Lasso", 3, lam=111), sc.LassoTMixture(3, lam=111)):
+        model.set_params(random_state=seed).fit(X)
+        np.testing.assert_array_equal(model.get_support(), informative)
+        assert ari(y[y >= 0], model.labels_[y >= 0]) > 0.9
+        assert model.lam_ == 111
+
+
+def test_lam_shrinks_by_the_amount_of_equation_six():
+    X = three_groups(300, 10)[0][:, :1] * 4
+    plain, shrunk = (
+        fit(sc.LassoGaussianMixture, X, m=1, lam=5, refit=refit) for refit in (True, False)
+    )
+    moved = (shrunk.cluster_centers_ - plain.cluster_centers_)[:, 0]
+    np.testing.assert_allclose(
+        moved, np.array([1, 0, -1]) * 5 * plain.covariances_[0] / 100, atol=1e-6
+    )
+    with pytest.raises(ValueError, match="not both"):
+        fit(sc.LassoTMixture, X, lam=5, penalty=2)

@@ -4,23 +4,24 @@ from importlib import import_module
 from types import ModuleType
 
 from . import datasets, metrics
-from ._backend import available_backends
-from ._curves import gap_statistic, penalty_path
-from ._mixture.estimators import (
+from ._array.backends import available_backends
+from ._estimators.diagnostics import NoStructureWarning
+from ._estimators.lasso import LassoFuzzyCMeans, LassoKMeans, LassoPossibilisticCMeans
+from ._estimators.mixtures import (
     FuzzyGaussianMixture,
     FuzzyTMixture,
     LassoGaussianMixture,
     LassoTMixture,
 )
-from ._papers import from_paper
-from ._stability import stability
-from ._storage import load, save
-from ._warnings import NoStructureWarning
-from ._weighted.lasso_estimators import LassoFuzzyCMeans, LassoKMeans, LassoPossibilisticCMeans
-from ._weighted.sparse_estimators import SparseFuzzyCMeans, SparseKMeans, SparsePossibilisticCMeans
-from ._weighted.textbook_estimators import FuzzyCMeans, KMeans, PossibilisticCMeans
+from ._estimators.papers import from_paper
+from ._estimators.sparse import SparseFuzzyCMeans, SparseKMeans, SparsePossibilisticCMeans
+from ._estimators.textbook import FuzzyCMeans, KMeans, PossibilisticCMeans
+from ._inspect.alternatives import alternatives
+from ._inspect.curves import gap_statistic, penalty_path
+from ._inspect.stability import stability
+from ._io.storage import load, save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "FuzzyCMeans",
     "FuzzyGaussianMixture",
@@ -36,6 +37,7 @@ __all__ = [
     "SparseFuzzyCMeans",
     "SparseKMeans",
     "SparsePossibilisticCMeans",
+    "alternatives",
     "available_backends",
     "datasets",
     "from_paper",

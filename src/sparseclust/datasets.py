@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._random import Seed, make_rng
+from ._array.random import Seed, make_rng
 
 __all__ = [
     "Dataset",

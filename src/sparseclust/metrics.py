@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 
-from ._backend import Host, to_host
+from ._array.device import Host, to_host
 
 __all__ = ["accuracy_rate", "jaccard_index", "report"]
 

@@ -11,16 +11,16 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from sklearn.utils.validation import check_is_fitted
 
-from ._backend import HOST, Host, to_host
-from ._base import BaseClusterer
-from ._curves import PenaltyPath
-from ._mixture.model import MixtureModel
-from ._mixture.outliers import THRESHOLD
-from ._rows.frame import Frame
-from ._rows.rows import Rows
-from ._settings import check_integer
-from ._summary import marker_columns, printable
-from ._weighted.gap import GapCurve
+from ._array.device import HOST, Host, to_host
+from ._data.dataset import Dataset, Output
+from ._data.transform import Transform
+from ._estimators.base import BaseClusterer
+from ._estimators.checks import check_integer
+from ._estimators.summary import marker_columns, printable
+from ._inspect.curves import PenaltyPath
+from ._methods.models import MixtureModel
+from ._methods.outliers import THRESHOLD
+from ._search.gap import GapCurve
 
 try:
     from matplotlib import colormaps, pyplot
@@ -40,7 +40,8 @@ _MAP_COLUMNS = 500
 def importances(model: BaseClusterer, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """Draw a bar for each of the `top` most important columns."""
     check_is_fitted(model)
-    values, kept = to_host(model.feature_importances_), int(model._support.sum())
+    values = to_host(model.feature_importances_)
+    kept = int(model._clusters.support.sum())
     shown = np.argsort(-values, kind="stable")[: min(check_integer("top", top, 1), kept)]
     ax = _axes(ax, height=max(2.4, 1.2 + 0.22 * len(shown)))
     ax.barh(range(len(shown)), values[shown])
@@ -62,9 +63,11 @@ def clusters(model: BaseClusterer, X: Any, *, max_rows: int = 5000, ax: Axes | N
     points, centers = _plane(model, rows)
     outliers = np.zeros(len(labels), bool)
     if isinstance(model._model, MixtureModel):
-        with rows.place.computing():
-            outliers = rows.collect(model._model.outlier_scores(rows), HOST, "float64") > THRESHOLD
-    ax, size = _axes(ax), float(np.clip(8000 / len(labels), 4, 22))
+        with rows.device.computing():
+            scores = rows.map(model._model.outlier_scores(rows), Output("float64"), HOST)
+        outliers = scores > THRESHOLD
+    ax = _axes(ax)
+    size = float(np.clip(8000 / len(labels), 4, 22))
     for k, color in enumerate(_colors(model.n_clusters_)):
         inside = points[(labels == k) & ~outliers]
         ax.scatter(
@@ -110,7 +113,8 @@ def heatmap(
     Colours are standard deviations from a column's mean. Small clusters are thinned least.
     """
     rows, labels = _thinned(model, X, check_integer("max_rows", max_rows, 1))
-    top, c = check_integer("top", top, 1), model.n_clusters_
+    top = check_integer("top", top, 1)
+    c = model.n_clusters_
     ranked = [
         (rank, k, j)
         for k, markers in enumerate(marker_columns(model, top))
@@ -118,10 +122,11 @@ def heatmap(
     ]
     first = {j: (k, rank) for rank, k, j in sorted(ranked, reverse=True)}
     chosen = sorted(sorted(first, key=lambda j: first[j][::-1])[:top], key=first.__getitem__)
-    shown = np.array(chosen) if chosen else np.flatnonzero(model._support)[:top]
-    found, columns = model._clusters, np.sort(shown)
+    shown = np.array(chosen) if chosen else np.flatnonzero(model._clusters.support)[:top]
+    found = model._clusters
+    columns = np.sort(shown)
     mean = found.mass @ found.means[:, columns] / found.mass.sum()
-    values = _values(rows.through(Frame.linear(columns, mean, found.std[columns])))
+    values = rows.through(Transform(columns, mean, found.std[columns])).to_host()
     image = values[np.argsort(labels, kind="stable")][:, np.searchsorted(columns, shown)].T
 
     ax = _axes(ax, height=max(2.8, 1.4 + 0.2 * len(shown)))
@@ -141,7 +146,8 @@ def heatmap(
 def path(result: PenaltyPath, *, top: int = 10, ax: Axes | None = None) -> Axes:
     """Draw the columns' weights along a `penalty_path`; the `top` heaviest are named."""
     order = np.argsort(penalties := to_host(result.penalties))
-    weights, ax = to_host(result.weights)[order], _axes(ax)
+    weights = to_host(result.weights)[order]
+    ax = _axes(ax)
     ranked = np.argsort(-weights.sum(axis=0), kind="stable")[
         : min(np.count_nonzero(weights.any(axis=0)), 200)
     ]
@@ -221,9 +227,10 @@ def _name_rows(ax: Axes, names: list[str], columns: Host) -> None:
     )
 
 
-def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Rows, Host]:
-    """Return about `limit` rows in the model's frame, and their labels."""
-    rows, rng = model._read(X).rows, np.random.default_rng(0)
+def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Dataset, Host]:
+    """Return about `limit` rows under the model's transform, and their labels."""
+    rows = model._read(X).data
+    rng = np.random.default_rng(0)
     labels = to_host(model.predict(X))
     members = [np.flatnonzero(labels == k) for k in range(model.n_clusters_)]
     least = max(limit // (4 * len(members)), 1)
@@ -236,33 +243,22 @@ def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Rows, Host]:
     return replace(rows, guarded=False).subset(index), labels[index]
 
 
-def _values(rows: Rows) -> Host:
-    return rows.collect(lambda block: block.dense(), HOST, "float64", (rows.frame.width,))
-
-
-def _plane(model: BaseClusterer, rows: Rows) -> tuple[Host, Host]:
+def _plane(model: BaseClusterer, rows: Dataset) -> tuple[Host, Host]:
     """Return rows and centres in two dimensions."""
     fitted = model._model
     if isinstance(fitted, MixtureModel):
-        variance = (
-            fitted.spread
-            if fitted.spread.ndim == 1
-            else np.diagonal(fitted.spread, 0, 1, 2).mean(axis=0)
-        )
-        metric = model._support[fitted.frame.columns] / variance
+        metric = model._clusters.support[fitted.transform.columns] / fitted.variances
     else:
-        metric = fitted.metric
+        metric = fitted.weights
     worth = metric * (fitted.centers.var(axis=0) + 1e-12)
     used = np.sort(np.argsort(-worth)[: min(np.count_nonzero(metric), _MAP_COLUMNS)])
-    middle, root = fitted.centers[:, used].mean(axis=0), np.sqrt(metric[used])
-    points, centers = (
-        (x - middle) * root
-        for x in (_values(rows.through(fitted.frame.select(used))), fitted.centers[:, used])
-    )
+    middle = fitted.centers[:, used].mean(axis=0)
+    root = np.sqrt(metric[used])
+    points = (rows.select(used).to_host() - middle) * root
+    centers = (fitted.centers[:, used] - middle) * root
     if len(used) == 1:
-        return np.c_[points, np.random.default_rng(0).uniform(-1, 1, len(points))], np.c_[
-            centers, 0 * centers
-        ]
+        jitter = np.random.default_rng(0).uniform(-1, 1, len(points))
+        return np.c_[points, jitter], np.c_[centers, 0 * centers]
     # A trace of the rows' own spread settles the axes that the centres leave open.
     spread = centers.T @ centers / len(centers) + 1e-6 * np.cov(points.T, bias=True)
     span = np.linalg.eigh(spread)[1][:, ::-1][:, : max(len(centers) - 1, 2)]
@@ -272,7 +268,8 @@ def _plane(model: BaseClusterer, rows: Rows) -> tuple[Host, Host]:
 
 def _least_crowded(centers: Host) -> Host:
     """Return the plane (d, 2) with least overlap; the principal one can hide a cluster."""
-    rng, d = np.random.default_rng(0), centers.shape[1]
+    rng = np.random.default_rng(0)
+    d = centers.shape[1]
 
     def crowding(plane: Host) -> float:
         return float((1 / (pdist(centers @ plane, "sqeuclidean") + 1e-12)).sum())

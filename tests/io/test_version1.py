@@ -30,6 +30,7 @@ def assert_gives(model, outputs):
     markers = [[record[field] for field in fields] for record in model.summary().to_records()]
     np.testing.assert_allclose(np.reshape(markers, (-1, 6)), outputs.pop("markers"))
     np.testing.assert_array_equal(model.get_support(), outputs.pop("get_support"))
+    assert getattr(model, "metric_", "euclidean") == "euclidean"
     for name, expected in outputs.items():
         value = getattr(model, name)
         if name in METHODS:

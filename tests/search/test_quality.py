@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 import scenarios
-from helpers import HEADLINE, LASSO, any_verdict, ari, each, fit, host, three_groups
+from helpers import HEADLINE, LASSO, any_verdict, ari, each, fit, three_groups
 from sklearn.datasets import load_iris, load_wine, make_blobs
 
 import sparseclust as sc
-from sparseclust._rows.profile import profile
 
 RECIPES = scenarios.WEIGHTED | scenarios.EVERYDAY | scenarios.HARD
 
@@ -113,14 +112,6 @@ def test_a_weak_column_is_found_on_all_rows(kind):
     X, y = three_groups(100_000)
     X[:, 10] += 0.04 * y
     assert fit(kind, X).get_support()[10]
-
-
-def test_one_imputed_row_does_not_hide_a_step(backend, rng):
-    flags = np.r_[0.3, rng.integers(2, size=299)]
-    with backend.place.computing():
-        found = profile(backend(np.c_[flags, 2 * rng.integers(5, size=300)]), None, rng)
-    np.testing.assert_allclose(found.step, [1, 2], atol=1e-6)
-    assert abs(np.corrcoef(host(found.scores).T)[0, 1]) < 0.2
 
 
 class TestNumberOfClusters:

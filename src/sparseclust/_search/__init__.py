@@ -1,1 +1,1 @@
-"""What both families share on the row sample: starts, the judge, the number of clusters."""
+"""Where a fit starts: a pool of candidates on the sample, and the score that ranks them."""

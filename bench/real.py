@@ -1,0 +1,93 @@
+"""The labelled real tables, as a practitioner would prepare them.
+
+SPARSECLUST_DATA names a folder of .npz files. A folder `corpus` beside it holds more, in one
+subfolder for each family. A file has labels `y`, and `X` or the arrays of a CSR matrix.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scenarios import Case, Rng, with_shuffled_columns
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+
+MOST_ROWS = 1500
+# Tables that share rows or a source, and so must share a fold of any cross-validation.
+RELATED = r"tr(?=\d)|wine(?=27|$)|warp|coffee|flow|prostate"
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    family: str
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def source(self) -> str:
+        related = re.match(RELATED, self.name)
+        return related.group() if related else self.name
+
+    def load(self, most_rows: int | None = MOST_ROWS) -> Case:
+        file = np.load(self.path)
+        if "indptr" in file:
+            X = sparse.csr_array((file["data"], file["indices"], file["indptr"]), file["shape"])
+        else:
+            X = file["X"]
+        rows = np.arange(X.shape[0])
+        if most_rows and len(rows) > most_rows:
+            rows = np.sort(np.random.default_rng(0).choice(len(rows), most_rows, replace=False))
+        y = np.unique(file["y"][rows], return_inverse=True)[1]
+        return Case(_prepared(X[rows].astype("float32"), self.family), y)
+
+
+def tables() -> list[Table]:
+    """Return the numeric tables, or none if SPARSECLUST_DATA is not set."""
+    if not os.environ.get("SPARSECLUST_DATA"):
+        return []
+    folder = Path(os.environ["SPARSECLUST_DATA"])
+    found = [Table(path, _family(path)) for path in sorted(folder.glob("*.npz"))]
+    return found + [Table(x, x.parent.name) for x in sorted(folder.parent.glob("corpus/*/*.npz"))]
+
+
+def variant(case: Case, rng: Rng) -> Case:
+    """Return another task from a table: some of its classes and rows, perhaps among noise."""
+    sizes = np.bincount(case.y)
+    classes = np.flatnonzero(sizes >= 6)
+    classes = rng.choice(classes, rng.integers(2, min(len(classes), 10) + 1), replace=False)
+    rows = np.flatnonzero(np.isin(case.y, classes))
+    size = min(len(rows), max(int(min(len(rows), 900) * rng.uniform(0.4, 1)), 40))
+    rows = np.sort(rng.choice(rows, size, replace=False))
+    X = case.X[rows]
+    X = X.toarray() if sparse.issparse(X) else X
+    y = np.unique(case.y[rows], return_inverse=True)[1]
+    p = X.shape[1]
+    if p > 1000:
+        X = X[:, rng.choice(p, min(p, rng.integers(1000, 4000)), replace=False)]
+    if p < 70 and rng.random() < 0.4:
+        return with_shuffled_columns(Case(X, y), int(10 ** rng.uniform(1.3, 2.9)))(rng)
+    return Case(X, y)
+
+
+def _family(path: Path) -> str:
+    p = np.load(path)["X"].shape[1]
+    return "genes" if p > 1000 else "images" if path.stem == "digits" else "tables"
+
+
+def _prepared(X, family: str):
+    """TF-IDF for words, and log-normalised counts for cells."""
+    if family == "text":
+        X = sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(X), dtype="float32")
+        return sparse.csr_array(
+            (X.data, X.indices.astype("int32"), X.indptr.astype("int32")), X.shape
+        )
+    if family == "cells" and X.min() >= 0 and X.max() > 50 and X.shape[1] > 200:
+        X = X.toarray() if sparse.issparse(X) else X
+        depth = X.sum(axis=1, keepdims=True)
+        return np.log1p(X / np.maximum(depth, 1e-9) * np.median(depth))
+    return X

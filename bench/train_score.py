@@ -1,0 +1,217 @@
+"""Refit the search's score, and print what it reaches, cross-validated by table.
+
+    python bench/train_score.py              # writes score.json and fold_scores.json
+    python bench/train_score.py --removals   # what each start and each measure is worth
+
+It needs torch, and SPARSECLUST_DATA with the corpus beside it. The score learns from the real
+tables, from tasks cut out of them, from `generated.py`, and from the suites of `scenarios.py` on
+seeds that no report uses. A fold's score has seen no task from that fold's real tables.
+"""
+
+import argparse
+import json
+import pickle
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import folds
+import generated
+import numpy as np
+import quality
+import real
+import scenarios
+import torch
+from joblib import Parallel, delayed
+from report import print_table
+
+import sparseclust as sc
+from sparseclust import _fit
+from sparseclust._data.containers import read_input
+from sparseclust._methods.feature_weights import Lasso
+from sparseclust._search import score
+from sparseclust._search.measures import Measured, measure
+from sparseclust._search.partitions import agreement
+from sparseclust._search.pool import Options, build_pool
+
+SHARES = {"real": 0.2, "variant": 0.3, "generated": 0.4, "suite": 0.1}  # of the training loss
+NETWORKS = 6  # averaged, which steadies the choice between seeds
+UNITS = 16
+STEPS = 1200
+DECAY = 3e-4
+NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is known by its levels
+SHARPNESS = 0.07  # of the softmax under which the chosen candidate's ARI is maximised
+FIRST_SEED = 1000
+
+
+@dataclass(frozen=True)
+class Example:
+    kind: str
+    fold: int  # -1 if every fold trains on it
+    measured: Measured
+    ari: np.ndarray
+    starts: np.ndarray  # each candidate's start, by name
+
+
+def example(kind: str, source, seed: int) -> Example:
+    rng = np.random.default_rng([seed, *str(getattr(source, "name", "")).encode()])
+    if kind == "generated":
+        case = generated.make(seed)
+    elif kind == "suite":
+        case = scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed)
+    else:
+        case = source.load() if kind == "real" else real.variant(source.load(), rng)
+    c = case.n_clusters
+    plan = sc.LassoKMeans(c)._plan()
+    with np.errstate(all="ignore"):
+        space = _fit.prepare(read_input(case.X, None, None).data, plan, rng).space.inliers
+        pool = build_pool(space, Options(Lasso(None), "auto", True, True, plan.progress), c)
+        measured = measure(space, pool, c)
+    y = case.y[space.sample.draw.index]
+    labels = np.array([candidate.labels[y >= 0] for candidate in pool.candidates])
+    ari = agreement(labels, y[None, y >= 0], c)[:, 0]
+    fold = folds.fold_of(source) if isinstance(source, real.Table) else -1
+    return Example(kind, fold, measured, ari, np.array([x.start for x in pool.candidates]))
+
+
+def collect(n_generated: int) -> list[Example]:
+    def seeds(count: int) -> range:
+        return range(FIRST_SEED, FIRST_SEED + count)
+
+    recipes = [(suite, name) for suite, named in scenarios.SUITES.items() for name in named]
+    tasks = [("real", table, seed) for table in real.tables() for seed in seeds(1)]
+    tasks += [("variant", table, seed) for table in real.tables() for seed in seeds(12)]
+    tasks += [("suite", recipe, seed) for recipe in recipes for seed in seeds(5)]
+    tasks += [("generated", None, seed) for seed in seeds(n_generated)]
+    return Parallel(-1, verbose=1)(delayed(example)(*task) for task in tasks)
+
+
+def train(examples: list[Example]) -> score.Network:
+    """Fit the differences in ARI within each pool, and the ARI of the candidate that is chosen."""
+    inputs = [score.inputs(x.measured) for x in examples]
+    names = list(inputs[0])
+    size = max(len(x.ari) for x in examples)
+    X = np.zeros((len(examples), size, len(names)), "float32")
+    shortfall = np.zeros((len(examples), size, 1), "float32")
+    present = np.zeros((len(examples), size, 1), bool)
+    for i, (x, named) in enumerate(zip(examples, inputs, strict=True)):
+        X[i, : len(x.ari)] = np.column_stack([named[name] for name in names])
+        shortfall[i, : len(x.ari), 0] = x.ari - x.ari.max()
+        present[i, : len(x.ari)] = True
+    mean = X[present[..., 0]].mean(axis=0)
+    std = X[present[..., 0]].std(axis=0) + 1e-3
+    counts = Counter(x.kind for x in examples)
+    chances = [SHARES[x.kind] / counts[x.kind] for x in examples]
+    hidden, bias, output = _descend(
+        *map(torch.tensor, ((X - mean) / std, shortfall, present, chances))
+    )
+    hidden = hidden / std[:, None]
+    return score.Network(names, hidden, bias - mean @ hidden, output.ravel() / NETWORKS)
+
+
+def _descend(X, shortfall, present, chances) -> list[np.ndarray]:
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    width = X.shape[2]
+    hidden = (torch.randn(width, NETWORKS * UNITS) / width**0.5).requires_grad_()
+    bias = torch.zeros(NETWORKS * UNITS, requires_grad=True)
+    output = (0.02 * torch.randn(NETWORKS, UNITS)).requires_grad_()
+    optimiser = torch.optim.Adam([hidden, bias, output], 1e-2)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+    for _ in range(STEPS):
+        batch = torch.multinomial(chances, 64, replacement=True)
+        mask = present[batch]
+        units = torch.relu((X[batch] + NOISE * torch.randn(len(batch), 1, width)) @ hidden + bias)
+        scores = 0.2 * (units.unflatten(-1, (NETWORKS, UNITS)) * output).sum(-1)
+        share = mask / mask.sum(1, keepdim=True)
+        error = scores - shortfall[batch]
+        error = error - (share * error).sum(1, keepdim=True)
+        chosen = torch.softmax((scores / SHARPNESS).masked_fill(~mask, -torch.inf), 1)
+        loss = (share * error**2 - chosen * shortfall[batch]).sum(1).mean()
+        loss = loss + DECAY * (hidden.square().sum() + output.square().sum()) / NETWORKS
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    return [x.detach().numpy().astype(float) for x in (hidden, bias, 0.2 * output)]
+
+
+def train_folds(examples: list[Example]) -> list[score.Network]:
+    jobs = (delayed(train)([x for x in examples if x.fold != k]) for k in range(folds.N_FOLDS))
+    return Parallel(-1)(jobs)
+
+
+def as_json(network: score.Network) -> dict:
+    def rounded(values: np.ndarray) -> list[float]:
+        return [float(f"{x:.4g}") for x in values]
+
+    hidden = dict(zip(network.inputs, map(rounded, network.hidden), strict=True))
+    return {"hidden": hidden, "bias": rounded(network.bias), "output": rounded(network.output)}
+
+
+def chosen_ari(
+    examples: list[Example], networks: list[score.Network], without: str = ""
+) -> list[float]:
+    """Return the winners' mean ARI for each kind of example, with a start left out."""
+    found: dict[str, list[float]] = {kind: [] for kind in SHARES}
+    for i, x in enumerate(examples):
+        stays = x.starts != without
+        stays[0] |= not stays.any()
+        measured = x.measured.keeping(stays)
+        scores = networks[i % folds.N_FOLDS if x.fold < 0 else x.fold](measured)
+        found[x.kind].append(x.ari[stays][score.rank(scores, measured.agreement, 1)[0]])
+    return [float(np.mean(values)) for values in found.values()]
+
+
+def print_removals(examples: list[Example], networks: list[score.Network]) -> None:
+    whole = np.array(chosen_ari(examples, networks))
+    starts = sorted({name for x in examples for name in x.starts})
+    rows = ([name, *(chosen_ari(examples, networks, name) - whole)] for name in starts)
+    print_table("Change in ARI without a start", ["start", *SHARES], [["none: ARI", *whole], *rows])
+    measures = sorted({score.measure_behind(name) for name in networks[0].inputs})
+    rows = (
+        [name, *(chosen_ari(examples, blind(examples, networks, name)) - whole)]
+        for name in measures
+    )
+    print_table("Change in ARI with a measure held at its mean", ["measure", *SHARES], rows)
+
+
+def blind(examples: list[Example], networks: list[score.Network], name: str) -> list[score.Network]:
+    hidden = np.array([score.measure_behind(x) == name for x in networks[0].inputs])
+    pools = (np.column_stack(list(score.inputs(x.measured).values())) for x in examples[::10])
+    mean = np.vstack(list(pools)).mean(axis=0) * hidden
+    return [
+        replace(x, hidden=x.hidden * ~hidden[:, None], bias=x.bias + mean @ x.hidden)
+        for x in networks
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--generated", type=int, default=3000)
+    parser.add_argument("--cache", type=Path, help="a file that keeps the measured pools")
+    parser.add_argument("--removals", action="store_true", help="print these, and write nothing")
+    parser.add_argument("--quiet", action="store_true", help="skip the cross-validated fits")
+    args = parser.parse_args()
+    if not real.tables():
+        parser.error("SPARSECLUST_DATA is not set")
+    if args.cache and args.cache.exists():
+        examples = pickle.loads(args.cache.read_bytes())
+    else:
+        examples = collect(args.generated)
+        if args.cache:
+            args.cache.write_bytes(pickle.dumps(examples))
+    networks = train_folds(examples)
+    if args.removals:
+        print_removals(examples, networks)
+        return
+    Path(score.__file__).with_suffix(".json").write_text(
+        json.dumps(as_json(train(examples))) + "\n"
+    )
+    folds.SCORES.write_text(json.dumps([as_json(network) for network in networks]) + "\n")
+    if not args.quiet:
+        quality.report_real(["LassoKMeans"], range(2), details=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Devices and small array operations. No other package names torch or CuPy."""

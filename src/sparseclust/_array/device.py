@@ -1,0 +1,152 @@
+"""Where arrays live and how they move."""
+
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+
+Array: TypeAlias = Any
+"""An array of any Array API library."""
+Host: TypeAlias = np.ndarray
+"""A NumPy array that the host steers with: indices, random draws, a stored model."""
+
+_WRAPPED = ("numpy", "torch", "cupy")  # by array-api-compat
+_NAMESPACES: dict[type, Any] = {}
+
+
+def namespace(x: Array) -> Any:
+    """Return the Array API namespace of x."""
+    if type(x) not in _NAMESPACES:
+        _NAMESPACES[type(x)] = compat.array_namespace(x)
+    return _NAMESPACES[type(x)]
+
+
+@cache
+def _namespace_named(library: str) -> Any:
+    return importlib.import_module(
+        f"array_api_compat.{library}" if library in _WRAPPED else library
+    )
+
+
+@dataclass(frozen=True)
+class Device:
+    """An array library and one of its devices."""
+
+    library: str
+    handle: Any
+
+    @property
+    def xp(self) -> Any:
+        return _namespace_named(self.library)
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.library == "cupy" or (self.library == "torch" and self.handle.type == "cuda")
+
+    @property
+    def widest(self) -> str:
+        """The name of the widest floating type on this device."""
+        if self.library == "torch":
+            return "float32" if self.handle.type == "mps" else "float64"
+        if self.library in _WRAPPED:
+            return "float64"
+        dtypes = self.xp.__array_namespace_info__().dtypes(device=self.handle)
+        return "float64" if "float64" in dtypes else "float32"
+
+    def put(self, x: Array, dtype: str) -> Array:
+        """Return x here, in the named dtype. The result may share memory with x."""
+        if self.library == "numpy":
+            return to_host(x).astype(dtype, copy=False)
+        xp, origin = self.xp, device_of(x)
+        if origin == self:
+            return xp.astype(x, getattr(xp, dtype), copy=False)
+        if origin.library == self.library == "torch":
+            return x.to(self.handle, getattr(xp, dtype))
+        with self.computing():
+            if origin.is_gpu and self.is_gpu and origin.library != self.library:
+                x = xp.from_dlpack(x.contiguous() if origin.library == "torch" else x.copy())
+                return xp.astype(compat.to_device(x, self.handle), getattr(xp, dtype), copy=False)
+            # A fresh copy: torch refuses negative strides, foreign byte order and read-only memory.
+            return xp.asarray(np.array(to_host(x), dtype, order="C"), device=self.handle)
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """Make this device current and switch off what would alter or narrate the arithmetic."""
+        with ExitStack() as stack:
+            stack.enter_context(np.errstate(all="ignore"))
+            if self.library == "torch":
+                stack.enter_context(sys.modules["torch"].autocast(self.handle.type, enabled=False))
+            elif self.library == "cupy":
+                stack.enter_context(sys.modules["cupy"].cuda.Device(self.handle.id))
+            yield
+
+    def free_bytes(self) -> int | None:
+        """Return the memory free on a GPU, or None where the device has no memory of its own."""
+        if not self.is_gpu:
+            return None
+        if self.library == "cupy":
+            with self.computing():
+                pooled = sys.modules["cupy"].get_default_memory_pool().free_bytes()
+                return int(self.handle.mem_info[0] + pooled)
+        cuda = sys.modules["torch"].cuda
+        pooled = cuda.memory_reserved(self.handle) - cuda.memory_allocated(self.handle)
+        return int(cuda.mem_get_info(self.handle)[0] + pooled)
+
+    def block_bytes(self) -> int:
+        """Return the size of a row block: it fits a CPU's cache, or a share of a GPU's memory."""
+        free = self.free_bytes()
+        if free is not None:
+            return min(1 << (max(free // 32, 1).bit_length() - 1), 1 << 30)
+        # Torch spreads each operation over its threads, and pays more to start one.
+        return 1 << (21 if self.library == "torch" else 20)
+
+    def synchronize(self) -> None:
+        """Wait until the device has finished its queued work."""
+        if self.library == "cupy":
+            self.handle.synchronize()
+        elif self.is_gpu:
+            sys.modules["torch"].cuda.synchronize(self.handle)
+
+
+HOST = Device("numpy", "cpu")
+
+
+def is_device_array(x: object) -> bool:
+    """Tell whether x is an array that stays in its own library rather than becoming NumPy."""
+    return (
+        compat.is_array_api_obj(x)
+        and not (compat.is_numpy_array(x) or compat.is_lazy_array(x))
+        and compat.is_writeable_array(x)
+    )
+
+
+def device_of(x: object) -> Device:
+    """Return where x lives. Lists, tables and files live on the host."""
+    if isinstance(x, np.ndarray) or not is_device_array(x):
+        return HOST
+    return Device(namespace(x).__name__.removeprefix("array_api_compat."), compat.device(x))
+
+
+def detached(x: Array) -> Array:
+    """Return a device array that is dense and outside any autograd graph."""
+    if not compat.is_torch_array(x):
+        return x
+    if x.layout != sys.modules["torch"].strided:
+        raise ValueError("Sparse tensors are not supported; pass a scipy.sparse matrix.")
+    return x.detach()
+
+
+def to_host(x: Array) -> Host:
+    """Return x as a NumPy array. Every read from a device goes through here."""
+    if isinstance(x, np.ndarray) or not is_device_array(x):
+        return np.asarray(x)
+    if compat.is_torch_array(x):
+        x = x.detach().cpu()
+        return (x.float() if x.dtype == sys.modules["torch"].bfloat16 else x).numpy()
+    return x.get() if compat.is_cupy_array(x) else np.from_dlpack(x)

@@ -1,0 +1,154 @@
+"""A block of rows, dense or sparse, with the products that the methods need."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._array.device import Array, Host, namespace
+from .._array.ops import at_least, at_most, full
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows Z (n, p) with their weights (n,), or None for equal ones.
+
+    Z may be (s, n, p), which gives each start its own table.
+    """
+
+    Z: Array
+    weights: Array | None = None
+    squares: "Block | None" = None  # if they are known already
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.Z.shape[-2])
+
+    def dot(self, M: Array) -> Array:
+        """Return M (..., k, p) times the transposed rows: (..., k, n)."""
+        return _product(M, self.Z.mT)
+
+    def sums(self, U: Array) -> Array:
+        """Return U (..., k, n) times the rows: (..., k, p)."""
+        return _product(U, self.Z)
+
+    def times(self, other: Self) -> Self:
+        """Multiply entry by entry with a power of the same rows."""
+        return replace(self, Z=self.Z * other.Z)
+
+    def squared(self) -> "Block":
+        return self.squares or self.times(self)
+
+    def with_pooled_squares(self) -> Self:
+        """Remember each row's mean square, which is enough where all columns weigh the same."""
+        p = self.Z.shape[-1]
+        means = self.squared().dot(full((1, p), 1 / p, self._like))
+        return replace(self, squares=PooledSquares(means.mT))
+
+    def dense(self) -> Array:
+        return self.Z
+
+    def select(self, columns: Array) -> Self:
+        return replace(self, Z=namespace(self.Z).take(self.Z, columns, axis=-1))
+
+    def mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
+        """Apply a function entry by entry; its further arguments have one value for each column."""
+        return replace(self, Z=function(self.Z, *by_column))
+
+    def clipped(self, limit: float) -> Self:
+        return self.mapped(_clip, full((self.Z.shape[-1],), limit, self._like))
+
+    def unit_rows(self) -> Self:
+        """Scale each row to length 1. A row of zeros stays so."""
+        xp = namespace(self.Z)
+        # Dividing by the largest entry first keeps the squares from overflowing.
+        largest = xp.max(xp.abs(self.Z), axis=-1, keepdims=True)
+        Z = self.Z / xp.where(largest > 0, largest, 1.0)
+        return replace(self, Z=Z / xp.sqrt(at_least(xp.sum(Z * Z, axis=-1, keepdims=True), 1.0)))
+
+    def weigh(self, U: Array) -> Array:
+        """Multiply U (..., n) by the row weights."""
+        return U if self.weights is None else U * self.weights
+
+    def mass(self) -> Array:
+        """Return the row weights as (1, n)."""
+        return self.weigh(full((1, self.n_rows), 1.0, self._like))
+
+    @property
+    def _like(self) -> Array:
+        return self.Z
+
+
+def _product(left: Array, right: Array) -> Array:
+    """Multiply with all starts in one matrix product, rather than one for each."""
+    if left.ndim == 2 or right.ndim == 3:
+        return left @ right
+    xp = namespace(left)
+    flat = xp.reshape(left, (-1, left.shape[-1])) @ right
+    return xp.reshape(flat, (*left.shape[:-1], right.shape[-1]))
+
+
+def _clip(Z: Array, limit: Array) -> Array:
+    return at_most(at_least(Z, -limit), limit)
+
+
+@dataclass(frozen=True)
+class PooledSquares(Block):
+    """Squares whose one column (n, 1) stands for all: each row's mean."""
+
+    def dot(self, M: Array) -> Array:
+        return namespace(M).sum(M, axis=-1, keepdims=True) * self.Z.mT
+
+
+@dataclass(frozen=True)
+class SparseBlock(Block):
+    """Rows held as a CSR matrix Z plus one row, `offset`, that is added to each of them."""
+
+    offset: Any = None
+
+    def dot(self, M: Host) -> Host:
+        flat = M.reshape(-1, M.shape[-1])
+        product = np.add((self.Z @ flat.T).T, (flat @ self.offset)[:, None], order="C")
+        return product.reshape(*M.shape[:-1], -1)
+
+    def sums(self, U: Host) -> Host:
+        flat = U.reshape(-1, U.shape[-1])
+        product = flat @ self.Z + flat.sum(axis=1)[:, None] * self.offset
+        return product.reshape(*U.shape[:-1], -1)
+
+    def times(self, other: Self) -> Self:
+        at = self.Z.indices
+        data = self.Z.data * (other.Z.data + other.offset[at]) + self.offset[at] * other.Z.data
+        return self._filled(data, self.offset * other.offset)
+
+    def dense(self) -> Host:
+        return self.Z.toarray() + self.offset
+
+    def select(self, columns: Host) -> Self:
+        return replace(self, Z=self.Z[:, columns], offset=self.offset[columns])
+
+    def mapped(self, function: Callable[..., Host], *by_column: Host) -> Self:
+        at = self.Z.indices
+        offset = function(self.offset, *by_column)
+        # A column with no zero needs no offset, and one far from zero would cancel against it.
+        offset[np.bincount(at, minlength=len(offset)) == self.n_rows] = 0
+        data = function(self.Z.data + self.offset[at], *(values[at] for values in by_column))
+        return self._filled(data - offset[at], offset)
+
+    def unit_rows(self) -> Self:
+        """Scale raw rows, which have no offset yet, to length 1."""
+        row = np.repeat(np.arange(self.n_rows), np.diff(self.Z.indptr))
+        largest = np.zeros(self.n_rows)
+        np.maximum.at(largest, row, np.abs(self.Z.data))
+        data = self.Z.data / np.where(largest > 0, largest, 1)[row]
+        lengths = np.sqrt(np.maximum(np.bincount(row, data * data, self.n_rows), 1))
+        return self._filled((data / lengths[row]).astype(self.Z.dtype), self.offset)
+
+    @property
+    def _like(self) -> Host:
+        return self.offset
+
+    def _filled(self, data: Host, offset: Host) -> Self:
+        Z = type(self.Z)((data, self.Z.indices, self.Z.indptr), shape=self.Z.shape)
+        return replace(self, Z=Z, offset=offset)

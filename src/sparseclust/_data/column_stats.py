@@ -1,0 +1,144 @@
+"""The first pass: column moments, constant columns, NaN, and the rows farthest out."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._array.device import Array, Host, namespace
+from .._array.ops import TINY, at_least, download
+from .blocks import Block
+from .dataset import Dataset, add_up
+from .transform import Transform
+
+N_FARTHEST = 64
+LARGEST_VALUE = 1e150
+_PILOT_RUNS = 16
+_PILOT_RUN = 8
+_NORMS_HELD = 1 << 20
+
+
+class Moments(NamedTuple):
+    mean: Array
+    variance: Array
+
+
+class _PowerSums(NamedTuple):
+    weight: Array
+    values: Array
+    squares: Array
+
+
+class _Farthest(NamedTuple):
+    rows: Host
+    norms: Host
+
+
+@dataclass(frozen=True)
+class Table:
+    """All rows, with what the first pass found. `data` standardises the columns that vary."""
+
+    data: Dataset
+    mean: Host  # of every column of the caller's, after the row step
+    std: Host  # likewise; 0 for a constant column
+    farthest: Host  # the indices of the rows with the largest standardised norms
+
+    @property
+    def varying(self) -> Host:
+        return self.data.transform.columns
+
+
+def describe(data: Dataset) -> Table:
+    """Read all rows once. Raise if they cannot be clustered; widen the dtype if need be."""
+    n = data.n_counted
+    pilot = _pilot_transform(data)
+    sums, farthest = zip(*data.through(pilot).each(_scan), strict=True)
+    first = np.sum([part.values for part in sums], axis=0) / n
+    second = np.sum([part.squares for part in sums], axis=0) / n
+    variance = second - first**2
+    mean = pilot.inverse(first)
+    std = pilot.slopes(first) * np.sqrt(np.maximum(variance, 0))
+    eps = float(np.finfo(data.dtype).eps)
+    varies = (std > eps * np.abs(mean)) & (variance > 4 * eps * second)
+
+    overflowed = not np.isfinite(second).all()
+    if overflowed:
+        data.each(Dataset.require_finite)
+    # Float32 cannot square such values, nor take the variance around a centre so far off.
+    strained = overflowed or not varies.any() or (second > 1e3 * variance)[second > 0].any()
+    if (strained or (std[varies] < 1e-35).any()) and data.dtype != data.device.widest:
+        return describe(replace(data, dtype=data.device.widest))
+    if overflowed or (np.abs(mean) + std).max() > LARGEST_VALUE:
+        raise ValueError(
+            f"X has values too large to square in {data.dtype} (the limit in float64 is "
+            f"{LARGEST_VALUE:g}). Rescale the column, or remove the rows that hold them."
+        )
+    if not varies.any():
+        scaled = " once its rows have length 1" * pilot.unit_rows
+        raise ValueError(
+            f"Every column of X is constant{scaled}, so there is nothing to cluster "
+            f"(n_samples={n}, n_features={pilot.width})."
+        )
+    standard = replace(pilot, scale=std).select(varies)
+    index = _top(*map(np.concatenate, zip(*farthest, strict=True))).rows
+    return Table(data.through(standard), mean, std * varies, np.sort(index))
+
+
+def moments(data: Dataset) -> Moments:
+    """Return the mean and variance of each transformed column, in one pass."""
+    sums = data.reduce(lambda block: _power_sums(block, block.squared()))
+    mean = sums.values[0, :] / sums.weight
+    return Moments(mean, at_least(sums.squares[0, :] / sums.weight - mean * mean, TINY))
+
+
+def _power_sums(block: Block, squares: Block) -> _PowerSums:
+    mass = block.mass()
+    return _PowerSums(namespace(mass).sum(mass), block.sums(mass), squares.sums(mass))
+
+
+def _pilot_transform(data: Dataset) -> Transform:
+    """Find a rough centre and scale in a few rows, so that squares neither overflow nor cancel."""
+    n = data.n_counted
+    runs = np.linspace(0, max(n - _PILOT_RUN, 0), _PILOT_RUNS).astype(int)
+    positions = np.unique(np.minimum(runs[:, None] + np.arange(_PILOT_RUN), n - 1))
+    step = max(len(positions) * data.transform.width >> 20, 1)
+    X = data.subset(data.counted(positions[::step])).to_host()
+    center = np.sort(X, axis=0)[(len(X) - 1) // 2]
+    scale = (np.abs(X - center) / len(X)).sum(axis=0)
+    usable = np.isfinite(scale) & (scale > 0)
+    scale = np.where(usable, scale, np.median(scale[usable]) if usable.any() else 1.0)
+    return data.transform.then(center, scale)
+
+
+def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
+    ones = data.put(np.ones((1, data.transform.width)))
+    farthest = _Farthest(np.empty(0, int), np.empty(0))
+    pending: list[Array] = []
+    done = 0
+
+    def flush() -> None:
+        nonlocal farthest, done
+        norms = download(namespace(ones).concat(pending))
+        index = done + np.arange(len(norms))
+        if data.weights is not None:
+            norms[data.weights[index] == 0] = -1
+        farthest = _top(np.r_[farthest.rows, data.first_row + index], np.r_[farthest.norms, norms])
+        done += len(norms)
+        pending.clear()
+
+    def kernel(block: Block) -> _PowerSums:
+        if len(pending) * block.n_rows > _NORMS_HELD:
+            flush()
+        squares = block.squared()
+        pending.append(squares.dot(ones)[0, :])
+        return _power_sums(block, squares)
+
+    sums = add_up(map(kernel, data.blocks()), data.device, data.device.widest)
+    flush()
+    return _PowerSums(None, download(sums.values)[0], download(sums.squares)[0]), farthest
+
+
+def _top(index: Host, norms: Host) -> _Farthest:
+    top = np.argpartition(-norms, min(N_FARTHEST, len(norms) - 1))[:N_FARTHEST]
+    top = top[norms[top] >= 0]
+    return _Farthest(index[top], norms[top])

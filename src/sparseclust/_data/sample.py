@@ -1,0 +1,142 @@
+"""The bounded sample of rows and columns, on the host, on which a fit is searched for."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from .._array.device import HOST, Host, namespace, to_host
+from .blocks import Block, SparseBlock
+from .column_stats import Table
+from .dataset import Dataset, Output
+from .draw import Draw, effective_rows
+from .embedding import Embedding, embed, may_hide_groups
+
+SAMPLE_ROWS = 2048
+_MOST_VALUES = 1 << 21
+_MOSTLY_ZERO = 0.25  # the share of non-zeros below which a wide table is treated as sparse
+_WIDE = 200
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows X (n, p) in the caller's units, after the table's row step.
+
+    They are the same numbers whatever held the table, so all containers and devices search alike.
+    """
+
+    X: Host
+    columns: Host  # the caller's, that X holds
+    draw: Draw
+    lengths: Host  # of the rows, over all columns
+    unit_rows: bool  # whether the table took that row step
+    n_columns: int  # that vary in the table, screened out or not
+    mostly_zero: bool
+    embedding: Embedding | None  # where X alone may miss something
+
+    @property
+    def weights(self) -> Host | None:
+        """The rows' weights in the search, with mean 1."""
+        weights = self.draw.search_weights
+        return None if weights is None else weights / weights.mean()
+
+    @property
+    def n_effective(self) -> float:
+        return effective_rows(len(self.X), self.weights)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.draw.is_whole and len(self.columns) == self.n_columns
+
+    def keeping(self, rows: Host) -> "Sample":
+        """Return the sample of some of these rows, given by mask."""
+        embedding = self.embedding and replace(self.embedding, scores=self.embedding.scores[rows])
+        return replace(
+            self,
+            X=self.X[rows],
+            draw=self.draw.keeping(rows),
+            lengths=self.lengths[rows],
+            embedding=embedding,
+        )._varying()
+
+    def _varying(self) -> "Sample":
+        varies = (self.X[0] != self.X).any(axis=0)
+        if varies.all() or not varies.any():
+            return self
+        return replace(self, X=self.X[:, varies], columns=self.columns[varies])
+
+
+def sample_size(c: int) -> int:
+    """Return the rows to draw: forty a cluster, until arrays of clusters by rows grow large."""
+    return max(SAMPLE_ROWS, min(40 * c, (1 << 22) // c), 4 * c)
+
+
+def take_sample(table: Table, draw: Draw, c: int, rng: np.random.Generator) -> Sample:
+    """Read the drawn rows. Of a wide table, only the most promising columns are kept."""
+    data = table.data
+    n = len(draw.index)
+    p = data.transform.width
+    density = _density(data, draw.index) if p > _WIDE else 1.0
+    mostly_zero = density < _MOSTLY_ZERO
+    # More rows show a column's worth more surely, and the embedding carries the rest.
+    width = max(_MOST_VALUES // (n if draw.is_whole else 2 * n), min(16 * c, 512))
+    columns = table.varying
+    embedding = None
+    if p > width or (not draw.is_whole and may_hide_groups(n, p, c)):
+        embedding = embed(table, draw, c, density if mostly_zero else 1.0, rng)
+        columns = columns[np.sort(embedding.ranking[:width])]
+    X, lengths = _read(data.raw().subset(draw.index), columns)
+    unit_rows = data.transform.unit_rows
+    if unit_rows:
+        X /= lengths[:, None]
+        lengths = np.ones(n)
+    single = X.astype(np.float32)
+    X = single if (single == X).all() else X
+    return Sample(X, columns, draw, lengths, unit_rows, p, mostly_zero, embedding)._varying()
+
+
+def _read(rows: Dataset, columns: Host) -> tuple[Host, Host]:
+    """Return some columns of raw rows, and the rows' lengths, in float64 on the host."""
+    rows = replace(rows, device=HOST, dtype="float64")
+    ones = np.ones((1, rows.transform.width))
+
+    def kernel(block: Block) -> tuple[Host, Host]:
+        return block.select(columns).dense(), block.squared().dot(ones)[0]
+
+    outputs = [Output("float64", (len(columns),)), Output("float64")]
+    X, squared = rows.map_many(kernel, outputs, HOST)
+    return X, np.where(squared > 0, np.sqrt(squared), 1)
+
+
+def _density(data: Dataset, index: Host) -> float:
+    """Return the share of values that are not zero, in a few rows."""
+    few = data.subset(index[:: len(index) // 16 + 1])
+    raw = few.source.read(slice(0, few.n_rows) if few.index is None else few.index, None)
+    filled = raw.count_nonzero() if sparse.issparse(raw) else namespace(raw).count_nonzero(raw)
+    return max(int(filled), 1) / (few.n_rows * data.transform.width)
+
+
+def count_distinct(table: Table, X: Host, enough: int) -> int:
+    """Count the table's distinct rows, up to `enough`. The sample X nearly always shows as many."""
+    if any(len(np.unique(column)) >= enough for column in X.T[:8]):
+        return enough
+    if len(np.unique(X[: 16 * enough], axis=0)) >= enough:
+        return enough
+    found = np.concatenate(table.data.each(partial(_some_distinct, enough)))
+    return min(len(np.unique(found, axis=0)), enough)
+
+
+def _some_distinct(enough: int, data: Dataset) -> Host:
+    mixers = np.sin(np.outer([1, 2**0.5], 1 + np.arange(data.transform.width)))
+    found: list[Host] = []
+    # Without a centre, a sparse block has no offset that could differ from block to block.
+    transform = data.transform.about_zero() if data.source.is_sparse else data.transform
+    for block in data.through(transform).blocks():
+        # Equal sparse rows give equal products to the last bit; dense ones need not.
+        Z = block.Z @ mixers.T if isinstance(block, SparseBlock) else to_host(block.dense())
+        Z = Z if block.weights is None else Z[to_host(block.weights) > 0]
+        found = [np.unique(np.concatenate([*found, Z]), axis=0)[:enough]]
+        if len(found[0]) == enough:
+            break
+    return found[0]

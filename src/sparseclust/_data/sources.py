@@ -1,0 +1,139 @@
+"""Raw rows out of an array in memory, a sparse matrix or a file."""
+
+import os
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._array.device import HOST, Array, Host, device_of, namespace
+from .._array.ops import pick
+
+_WINDOW_BYTES = 1 << 23
+
+
+class Source:
+    """An array of any library, in memory or mapped into it."""
+
+    def __init__(self, X: Array) -> None:
+        self.X = X
+        self.n_rows, self.n_columns = (int(size) for size in X.shape)
+        self.device = device_of(X)
+        self.in_memory = not isinstance(X, np.memmap)
+        self.is_sparse = False
+        self.density = 1.0
+
+    def expect(self, rows: Host) -> None:
+        """Take note that these rows will be asked for after the next pass."""
+
+    def read(self, rows: slice | Host, columns: Host | None) -> Any:
+        """Return a range of rows, or those at sorted indices; `columns=None` means all."""
+        with self.device.computing():
+            if isinstance(rows, slice):
+                part = self.X[rows, :]
+            elif self.device == HOST:
+                # Indexing, since NumPy's `take` first copies an array that is not C-contiguous.
+                return self.X[rows] if columns is None else self.X[rows[:, None], columns]
+            else:
+                part = pick(self.X, rows, axis=0)
+            if columns is None:
+                return part
+            strided = self.device == HOST and not part.flags.c_contiguous
+            return part[:, columns] if strided else pick(part, columns, axis=1)
+
+
+class SparseSource(Source):
+    """A SciPy sparse matrix, held as CSR."""
+
+    def __init__(self, X: Any) -> None:
+        X = sparse.csr_array(X)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        super().__init__(X)
+        self.is_sparse = True
+        self.density = max(X.nnz, self.n_rows) / (self.n_rows * self.n_columns)
+
+    def read(self, rows: slice | Host, columns: Host | None) -> Any:
+        return self.X[rows] if columns is None else self.X[rows][:, columns]
+
+
+class FileSource(Source):
+    """An on-disk array that can only be sliced by rows, such as an HDF5 or Zarr dataset."""
+
+    def __init__(self, X: Any) -> None:
+        super().__init__(X)
+        self.in_memory = False
+        chunks = getattr(X, "chunks", None)
+        self._chunk = int(chunks[0]) if chunks else 1
+        fitting = _WINDOW_BYTES // (self.n_columns * np.dtype(X.dtype).itemsize)
+        self._window = max(fitting // self._chunk, 1) * self._chunk
+        self._held: tuple[int, Host] = (0, np.empty((0, 0)))
+        self._room = 8 * fitting
+        self._expected = np.empty(0, int)
+        self._set_aside: dict[int, Host] = {}
+
+    def expect(self, rows: Host) -> None:
+        # Scattered rows of a chunked store would cost a pass of their own.
+        self._expected = np.sort(rows)[: self._room]
+
+    def read(self, rows: slice | Host, columns: Host | None) -> Host:
+        wanted = slice(None) if columns is None else columns
+        if not isinstance(rows, slice):
+            return np.stack([self._row(int(row))[wanted].copy() for row in rows])
+        start = rows.start
+        parts = []
+        while start < rows.stop:
+            first, held = self._hold(start, self._window)
+            parts.append(held[start - first : rows.stop - first, wanted])
+            start += len(parts[-1])
+        return np.concatenate(parts)
+
+    def _row(self, row: int) -> Host:
+        if row in self._set_aside:
+            return self._set_aside[row]
+        first, held = self._hold(row, self._chunk)
+        if len(self._set_aside) < self._room:
+            self._set_aside[row] = held[row - first].copy()
+        return held[row - first]
+
+    def _hold(self, row: int, size: int) -> tuple[int, Host]:
+        """Read whole chunks and keep the last, so that none is decompressed twice in a pass."""
+        first, held = self._held
+        if not first <= row < first + len(held):
+            first = row // size * size
+            stop = min(first + size, self.n_rows)
+            held = np.asarray(self.X[first:stop])
+            if held.shape != (stop - first, self.n_columns):
+                raise ValueError(f"X is truncated: rows {first} to {stop - 1} could not be read.")
+            self._held = first, held
+            low, high = np.searchsorted(self._expected, [first, stop])
+            self._set_aside |= {int(i): held[i - first].copy() for i in self._expected[low:high]}
+        return first, held
+
+
+def require_whole_file(X: np.memmap) -> None:
+    """Refuse a map whose file has shrunk: reading past its end would kill the process."""
+    whole = X
+    while isinstance(whole.base, np.memmap):
+        whole = whole.base
+    if whole.filename is not None and os.path.exists(whole.filename):
+        size = os.path.getsize(whole.filename)
+        needed = whole.offset + whole.nbytes
+        if size < needed:
+            raise ValueError(f"{whole.filename} is truncated: it has {size} of {needed} bytes.")
+
+
+def first_not_finite(raw: Any) -> tuple[int, int, float] | None:
+    """Return the row, column and value of the first NaN or infinity in raw rows, if any."""
+    if sparse.issparse(raw):
+        bad = np.flatnonzero(~np.isfinite(raw.data))
+        if not bad.size:
+            return None
+        row = int(np.searchsorted(raw.indptr, bad[0], side="right")) - 1
+        return row, int(raw.indices[bad[0]]), float(raw.data[bad[0]])
+    xp = namespace(raw)
+    if not xp.isdtype(raw.dtype, "real floating") or bool(xp.all(xp.isfinite(raw))):
+        return None
+    row, column = (int(indices[0]) for indices in xp.nonzero(~xp.isfinite(raw)))
+    return row, column, float(raw[row, column])

@@ -1,0 +1,184 @@
+"""The map from the caller's rows to those that a method sees."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._array.device import Array, Device, Host, namespace
+from .blocks import Block
+
+
+class Asinh(NamedTuple):
+    """x -> asinh((x - origin) / cofactor): a line near the origin, a logarithm far from it.
+
+    A column whose cofactor is 0 is left as it is.
+    """
+
+    origin: Host
+    cofactor: Host
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A row step, then a column step.
+
+    With `unit_rows`, each row is first scaled to length 1 over all of the caller's columns. Each
+    of `columns` then takes its `asinh`, if any, and becomes (x - center) / scale.
+    """
+
+    columns: Host
+    center: Host
+    scale: Host
+    asinh: Asinh | None = None
+    unit_rows: bool = False
+
+    @classmethod
+    def identity(cls, p: int) -> Self:
+        return cls(np.arange(p), np.broadcast_to(0.0, p), np.broadcast_to(1.0, p))
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    @property
+    def curved(self) -> Host:
+        """The mask of columns that take an asinh."""
+        return np.zeros(self.width, bool) if self.asinh is None else self.asinh.cofactor > 0
+
+    @property
+    def is_linear(self) -> bool:
+        return self.asinh is None and not self.unit_rows
+
+    def select(self, which: Host) -> Self:
+        """Return the transform of some of these columns, given by rising position or mask."""
+        if len(which) == self.width and (which.dtype != bool or which.all()):
+            return self
+        asinh = None
+        if self.asinh is not None and self.curved[which].any():
+            asinh = Asinh(self.asinh.origin[which], self.asinh.cofactor[which])
+        return replace(
+            self,
+            columns=self.columns[which],
+            center=self.center[which],
+            scale=self.scale[which],
+            asinh=asinh,
+        )
+
+    def locate(self, part: "Transform") -> Host:
+        """Return the positions, in this transform, of the columns of a narrower one."""
+        return np.searchsorted(self.columns, part.columns)
+
+    def overlay(self, part: "Transform") -> "Transform":
+        """Return these linear maps, with the row step and the columns of a narrower transform."""
+        if part.width == self.width:
+            return part
+        at = self.locate(part)
+
+        def merged(ours: Host, theirs: Host) -> Host:
+            ours = ours.copy()
+            ours[at] = theirs
+            return ours
+
+        asinh = None
+        if part.asinh is not None:
+            asinh = Asinh(*(merged(np.zeros(self.width), values) for values in part.asinh))
+        center = merged(self.center, part.center)
+        scale = merged(self.scale, part.scale)
+        return Transform(self.columns, center, scale, asinh, part.unit_rows)
+
+    def then(self, center: Host | float, scale: Host | float) -> Self:
+        """Return this transform followed by z -> (z - center) / scale."""
+        return replace(self, center=self.center + self.scale * center, scale=self.scale * scale)
+
+    def for_rows_divided_by(self, length: float) -> Self:
+        """Return the linear maps that give the same values from rows this many times shorter."""
+        return replace(self, center=self.center / length, scale=self.scale / length)
+
+    def with_unit_rows(self) -> Self:
+        return replace(self, unit_rows=True)
+
+    def about_zero(self) -> Self:
+        """Return this transform without its centring."""
+        return replace(self, center=np.zeros(self.width))
+
+    def forward(self, X: Host) -> Host:
+        """Map a few host rows, given over all of the caller's columns."""
+        X = Block(X).unit_rows().Z if self.unit_rows else X
+        return self.column_step(X[..., self.columns])
+
+    def column_step(self, X: Host) -> Host:
+        """Map host values (..., width) that have taken the row step."""
+        return _column_step(X, self.center, self.scale, *(self.asinh or ()))
+
+    def inverse(self, Z: Host) -> Host:
+        """Undo the column step on host values (..., width)."""
+        X = self.center + self.scale * Z
+        if self.asinh is None:
+            return X
+        straightened = self.asinh.origin + self.asinh.cofactor * np.sinh(X * self.curved)
+        return np.where(self.curved, straightened, X)
+
+    def slopes(self, z: Host | float) -> Host:
+        """Return how many of the caller's units one transformed unit is worth, at the point z."""
+        if self.asinh is None:
+            return self.scale
+        stretch = self.asinh.cofactor * np.cosh((self.center + self.scale * z) * self.curved)
+        return self.scale * np.where(self.curved, stretch, 1)
+
+    def spread_out(self, values: Host, n_columns: int) -> Host:
+        """Spread values (..., width) over all of the caller's columns, with zeros elsewhere."""
+        wide = np.zeros((*values.shape[:-1], n_columns), values.dtype)
+        wide[..., self.columns] = values
+        return wide
+
+    def needed_columns(self, n_columns: int) -> Host | None:
+        """Return the columns that must be read, or None for all of them."""
+        return None if self.unit_rows or self.width == n_columns else self.columns
+
+    def on(self, device: Device, dtype: str) -> Callable[[Block], Block]:
+        """Return the map of a raw block that holds all columns, or just the needed ones."""
+        if self.is_linear and not self.center.any() and (self.scale == 1).all():
+            maps = []
+        else:
+            maps = [device.put(x, dtype) for x in (self.center, self.scale, *(self.asinh or ()))]
+        columns = device.put(self.columns, "int64")
+        unit_rows = self.unit_rows
+
+        def apply(block: Block) -> Block:
+            block = block.unit_rows() if unit_rows else block
+            block = block.select(columns) if block.Z.shape[-1] > columns.shape[0] else block
+            return block.mapped(_column_step, *maps) if maps else block
+
+        return apply
+
+    def log_slopes(self, device: Device, dtype: str) -> Callable[[Block], Array | float]:
+        """Return the map from a transformed block to its rows' summed log `slopes`."""
+        constant = float(np.log(self.scale).sum())
+        if self.asinh is None:
+            return lambda _block: constant
+        curved = self.curved
+        constant += float(np.log(self.asinh.cofactor[curved]).sum())
+        at = device.put(np.flatnonzero(curved), "int64")
+        center = device.put(self.center[curved], dtype)
+        scale = device.put(self.scale[curved], dtype)
+        ones = device.put(np.ones((1, curved.sum())), dtype)
+        return lambda block: constant + block.select(at).mapped(_log_cosh, center, scale).dot(ones)
+
+
+def _column_step(X: Array, center: Array, scale: Array, *asinh: Array) -> Array:
+    if asinh:
+        xp = namespace(X)
+        origin, cofactor = asinh
+        curved = cofactor > 0
+        X = xp.where(curved, xp.asinh((X - origin) / xp.where(curved, cofactor, 1.0)), X)
+    Z = X - center
+    Z /= scale
+    return Z
+
+
+def _log_cosh(Z: Array, center: Array, scale: Array) -> Array:
+    angle = center + scale * Z
+    return namespace(Z).logaddexp(angle, -angle) - math.log(2)

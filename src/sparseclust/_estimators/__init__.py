@@ -1,0 +1,1 @@
+"""Signatures, parameter checks and fitted attributes."""

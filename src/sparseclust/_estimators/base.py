@@ -1,0 +1,348 @@
+"""What all estimators share: their common parameters, `fit`, and the methods that take rows."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .. import _fit
+from .._array.device import Array, Device, Host, device_of
+from .._array.random import Seed, make_rng
+from .._data.containers import Input, read_input
+from .._data.dataset import Dataset, Kernel, Output
+from .._methods.cmeans import CMeans
+from .._methods.loop import Stop
+from .._methods.tmixture import TMixture
+from .._refine.results import Clusters, Fitted
+from .._search.plan import Plan
+from .checks import MAX_CLUSTERS, check_flag, check_integer, check_number, seeding
+from .diagnostics import progress_bar, warn_about
+from .summary import Summary, summarise
+
+# These report the model, which is held elsewhere: assigning one would change no prediction.
+_READ_ONLY = ("cluster_centers_", "feature_weights_", "weights_", "covariances_", "df_", "m_")
+
+
+class Job(NamedTuple):
+    """A checked request to fit."""
+
+    input: Input
+    plan: Plan
+    rng: np.random.Generator
+    blank: "BaseClusterer"  # an unfitted copy of the estimator that knows the columns
+
+
+class _Attributes:
+    """Fitted attributes, apart from the dataclass so that they are not taken for parameters."""
+
+    labels_: Array
+    cluster_centers_: Array
+    n_clusters_: int
+    n_clusters_scores_: dict[int, float]
+    feature_importances_: Array
+    evidence_: float
+    scaling_: str | None
+    objective_: float
+    objective_history_: Array
+    n_iter_: int
+    n_features_in_: int
+    feature_names_in_: Host
+    _model: Any
+    _clusters: Clusters
+    _precision: str
+    _difference: str | None
+
+
+@dataclass(repr=False, eq=False)
+class BaseClusterer(
+    _Attributes, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """An estimator checks its parameters, hands a `Plan` to the pipeline, and keeps the result."""
+
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Literal["auto", "k-means++", "random"] | Array = "auto"
+    n_init: int = 10
+    max_iter: int = 300
+    tol: float = 1e-3
+    random_state: Seed = None
+    backend: Literal["numpy", "torch", "cupy"] | None = None
+    device: Any = None
+    verbose: bool = False
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            NumPy, torch, CuPy or Dask array, DataFrame, sparse matrix or on-disk array.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            Relative weights, not counts. Rows of weight 0 get a label but have no say.
+
+        Returns
+        -------
+        self
+            Fitted; or unchanged, if the fit fails or is interrupted.
+        """
+        with self._job(X, sample_weight) as job:
+            fitted = next(_fit.fit(job.input.data, job.plan, job.rng))
+            model = job.blank._holding(fitted, job.input)
+        warn_about(fitted, job.plan)
+        self.__dict__ = model.__dict__
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the cluster of each row.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            Integers, in the array type of X.
+        """
+        new = self._read(X)
+        return self._map(new, self._model.labels, Output("int64"))
+
+    def transform(self, X: Any) -> Array:
+        """Return each row's distance to each centre, in the fitted scaling and weights.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples, n_clusters)
+        """
+        new = self._read(X)
+        return self._map(new, self._model.distances, Output(new.output_dtype, (self.n_clusters_,)))
+
+    def get_support(self, indices: bool = False) -> Array:
+        """Return the kept columns.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Whether to return their positions in place of a mask.
+
+        Returns
+        -------
+        array of shape (n_features,) or (n_kept,)
+            In the array type of the fit.
+        """
+        check_is_fitted(self)
+        device = device_of(self.feature_importances_)
+        if indices:
+            return device.put(np.flatnonzero(self._clusters.support), "int64")
+        return device.put(self._clusters.support.copy(), "bool")
+
+    def summary(self, n_markers: int = 5) -> Summary:
+        """Describe each cluster by its size and the columns that most set it apart.
+
+        Parameters
+        ----------
+        n_markers : int, default=5
+            The most columns to show for a cluster.
+
+        Returns
+        -------
+        Summary
+            Print it, show it in a notebook, or read its fields.
+        """
+        check_is_fitted(self)
+        return summarise(self, check_integer("n_markers", n_markers, 1))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _READ_ONLY:
+            raise AttributeError(
+                f"{name} cannot be assigned: predictions would not follow it. To start from "
+                "centres of your own, pass them as init and fit again."
+            )
+        super().__setattr__(name, value)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.array_api_support = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _method(self) -> CMeans | TMixture:
+        raise NotImplementedError
+
+    def _number(self) -> int | None:
+        return check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
+
+    def _plan(self) -> Plan:
+        n_init = check_integer("n_init", self.n_init, 1)
+        stop = Stop(
+            check_integer("max_iter", self.max_iter, 1), check_number("tol", self.tol, "[0, inf)")
+        )
+        return Plan(
+            self._method(), self._number(), stop, n_init=n_init, seeding=seeding(self.init, n_init)
+        )
+
+    def _admit(self, data: Dataset, plan: Plan) -> Dataset:
+        """Refuse what cannot be fitted before any row is read, and return the rows to fit."""
+        centers = plan.given_centers
+        p = data.source.n_columns
+        if centers is not None and centers.shape != (plan.n_clusters, p):
+            raise ValueError(
+                f"init has shape {centers.shape}, but (n_clusters, n_features) is "
+                f"({plan.n_clusters or 'auto'}, {p})."
+            )
+        return data
+
+    @contextmanager
+    def _job(self, X: Any, sample_weight: Any) -> Iterator[Job]:
+        """Check everything that needs no pass over X, and set up the device and the bar."""
+        plan = self._plan()
+        rng = make_rng(self.random_state)
+        verbose = check_flag("verbose", self.verbose)
+        given = read_input(X, self.backend, self.device, sample_weight)
+        given = replace(given, data=self._admit(given.data, plan))
+        blank = copy.copy(self)
+        blank.__dict__ = {name: x for name, x in vars(self).items() if not name.endswith("_")}
+        _check_columns(blank, X, given.data, reset=True)
+        with given.data.device.computing(), progress_bar(type(self).__name__, verbose) as progress:
+            yield Job(given, replace(plan, progress=progress), rng, blank)
+
+    def _holding(self, fitted: Fitted, given: Input) -> Self:
+        """Return a copy of this estimator with the attributes of a fit."""
+        attributes = self._attributes(fitted)
+        model = copy.copy(self)
+        model.__dict__.update(
+            {
+                name: exported(x, given.output_device, given.output_dtype)
+                for name, x in attributes.items()
+            },
+            **self._row_attributes(fitted, given),
+            _model=fitted.model,
+            _clusters=fitted.clusters,
+            _precision=fitted.data.dtype,
+            _difference=None,
+        )
+        return model
+
+    def _attributes(self, fitted: Fitted) -> dict[str, Any]:
+        """Return the fitted attributes that do not grow with the rows, on the host."""
+        attributes = {f"{name}_": value for name, value in fitted.settings.items()}
+        if fitted.n_clusters_scores is not None:
+            attributes["n_clusters_scores_"] = dict(fitted.n_clusters_scores)
+        return attributes | {
+            "cluster_centers_": fitted.centers,
+            "n_clusters_": len(fitted.centers),
+            "feature_importances_": fitted.importances,
+            "evidence_": fitted.evidence,
+            "objective_": float(fitted.history[-1]),
+            "objective_history_": fitted.history,
+            "n_iter_": len(fitted.history),
+        }
+
+    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
+        """Return the fitted attributes that have an entry for each row."""
+        raise NotImplementedError
+
+    def _read(self, X: Any, sample_weight: Any = None) -> Input:
+        """Return new rows under the model's transform, checked block by block as they are read."""
+        check_is_fitted(self)
+        new = read_input(X, self.backend, self.device, sample_weight)
+        _check_columns(self, X, new.data, reset=False)
+        data = replace(
+            new.data,
+            transform=self._model.transform,
+            dtype=min(max(new.data.dtype, self._precision), new.data.device.widest),
+            n_clusters=self.n_clusters_,
+            guarded=True,
+        )
+        return replace(new, data=data)
+
+    @staticmethod
+    def _map(new: Input, kernel_for: Callable[[Dataset], Kernel], output: Output) -> Array:
+        with new.data.device.computing():
+            kernel = kernel_for(new.data)
+        return new.data.map(kernel, output, new.output_device)
+
+    def _memberships(self, X: Any) -> Array:
+        new = self._read(X)
+        return self._map(
+            new, self._model.memberships, Output(new.output_dtype, (self.n_clusters_,))
+        )
+
+    def _column_names(self) -> list[str]:
+        names = getattr(self, "feature_names_in_", None)
+        return [f"x{j}" for j in range(self.n_features_in_)] if names is None else list(names)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class ChoosesNumber(BaseClusterer):
+    """For estimators that take `n_clusters="auto"`."""
+
+    n_clusters: int | Literal["auto"] = field(default=8, kw_only=False)  # type: ignore[assignment]
+    max_clusters: int = 10
+
+    def _number(self) -> int | None:
+        return check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS, ("auto",))
+
+    def _plan(self) -> Plan:
+        most = check_integer("max_clusters", self.max_clusters, 2, MAX_CLUSTERS)
+        return replace(super()._plan(), max_clusters=most)
+
+
+class SoftMixin:
+    """For estimators whose memberships sum to 1."""
+
+    memberships_: Array
+    m_: float
+    _memberships: Callable[[Any], Array]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each row's memberships, which sum to 1.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples, n_clusters)
+        """
+        return self._memberships(X)
+
+
+def exported(value: Any, device: Device, dtype: str) -> Any:
+    """Return a fitted value as the caller gets it; float32 gives way only where it would fail."""
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.dtype.kind != "f":
+        return device.put(value.copy(), value.dtype.name)
+    largest = np.abs(value).max(initial=0)
+    fits = largest == 0 or 1e-36 < largest < 1e38
+    return device.put(value.copy(), dtype if fits else device.widest)
+
+
+def _check_columns(estimator: BaseClusterer, X: Any, data: Dataset, reset: bool) -> None:
+    """Record, or compare with the record, the number and names of the columns."""
+    shaped = X if data.names is not None else np.broadcast_to(0.0, (1, data.source.n_columns))
+    validate_data(estimator, shaped, reset=reset, skip_check_array=True)

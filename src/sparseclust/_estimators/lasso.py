@@ -1,0 +1,294 @@
+"""The weighted estimators that select columns by a lasso penalty."""
+
+from dataclasses import dataclass, replace
+
+from .._methods.cmeans import CMeans
+from .._methods.memberships import Hard
+from .._search.plan import Plan
+from .base import ChoosesNumber, SoftMixin
+from .checks import Auto, check_flag, fuzzy, lasso, possibilistic
+from .weighted import PossibilisticMixin, ScalingClusterer
+
+
+class _LassoAttributes:
+    penalty_: float
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _LassoClusterer(_LassoAttributes, ChoosesNumber, ScalingClusterer):
+    penalty: Auto = "auto"
+    max_features: int | None = None
+    relax: bool = True
+
+    def _plan(self) -> Plan:
+        return replace(super()._plan(), relax=check_flag("relax", self.relax))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LassoKMeans(_LassoClusterer):
+    """k-means that keeps only the columns that make the groups (Lasso-KM2++).
+
+    Maximises `sum_j w_j t_j (R_j - penalty)` over partitions and weights `w >= 0` of unit length,
+    where `t_j` is the variance of scaled column j and `R_j` the share of it that the clusters
+    explain.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=10
+        The largest number that "auto" tries.
+    penalty : float or "auto", default="auto"
+        The share of its variance, in [0, 1), that the clusters must explain for a column to be
+        kept. "auto" sets it from a 5% false discovery rate, as a rule of thumb, and of over 100
+        such columns keeps only as many as make the groups.
+    max_features : int or None, default=None
+        Raise the penalty until at most this many columns are kept.
+    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
+        The units in which columns are compared. None keeps those of X, and "auto" tries each that
+        may suit.
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
+        are "auto" too.
+    relax : bool, default=True
+        Whether the search may select columns once and then freeze them, in place of the papers'
+        iterated weights.
+    init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
+            default="auto"
+        "auto" searches for the start. The others run the papers' route, from drawn rows or from
+        given centres.
+    n_init : int, default=10
+        The number of "k-means++" or "random" starts.
+    max_iter : int, default=300
+        The most iterations of the final fit on all rows.
+    tol : float, default=1e-3
+        Stop when no centre moves by more than this share of a cluster's radius.
+    random_state : int, numpy.random.Generator or None, default=None
+        The seed. Every backend sees the same draws.
+    backend : {"numpy", "torch", "cupy"} or None, default=None
+        The library to work in. None works where X lives.
+    device : str, device or None, default=None
+        The device to work on, such as "cpu" or "cuda:1".
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_samples,)
+        Equal to `predict(X)`.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        In the units of X.
+    feature_importances_ : array of shape (n_features,)
+        Shares that sum to 1, and are exactly 0 on dropped columns.
+    feature_weights_ : array of shape (n_features,)
+        The columns' weights in the distance.
+    relaxed_ : bool
+        Whether the kept columns have equal, frozen weights.
+    evidence_ : float
+        Nats in favour of groups. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
+    n_clusters_, penalty_, scaling_, metric_ : as the parameters
+        The values that the fit used.
+    objective_history_ : array of shape (n_iter_,)
+        The course of the final fit, which ends at `objective_`.
+
+    References
+    ----------
+    "Lasso-Based k-Means++ Clustering", Electronics 14(7), 1429, 2025.
+    doi:10.3390/electronics14071429
+
+    Examples
+    --------
+    >>> from sparseclust import LassoKMeans, datasets
+    >>> X, y, informative = datasets.make_gaussians_in_uniform_noise(random_state=1)
+    >>> model = LassoKMeans(3, random_state=0).fit(X)
+    >>> model.get_support(indices=True).tolist()
+    [0, 1, 2]
+    """
+
+    def _method(self) -> CMeans:
+        return CMeans(Hard(), lasso(self.penalty, self.max_features))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
+    """Fuzzy c-means that keeps only the columns that make the groups (S-FCM-Lasso).
+
+    Has the objective of `LassoKMeans`, with rows shared between clusters by memberships `u^m`. It
+    starts from the hard fit and adds no column to it.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=10
+        The largest number that "auto" tries.
+    penalty : float or "auto", default="auto"
+        The share of its variance, in [0, 1), that the clusters must explain for a column to be
+        kept. "auto" sets it from a 5% false discovery rate, as a rule of thumb, and of over 100
+        such columns keeps only as many as make the groups.
+    max_features : int or None, default=None
+        Raise the penalty until at most this many columns are kept.
+    m : float or "auto", default="auto"
+        The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
+        stay apart.
+    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
+        The units in which columns are compared. None keeps those of X, and "auto" tries each that
+        may suit.
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
+        are "auto" too.
+    relax : bool, default=True
+        Whether the search may select columns once and then freeze them, in place of the papers'
+        iterated weights.
+    init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
+            default="auto"
+        "auto" searches for the start. The others run the papers' route, from drawn rows or from
+        given centres.
+    n_init : int, default=10
+        The number of "k-means++" or "random" starts.
+    max_iter : int, default=300
+        The most iterations of the final fit on all rows.
+    tol : float, default=1e-3
+        Stop when no centre moves by more than this share of a cluster's radius.
+    random_state : int, numpy.random.Generator or None, default=None
+        The seed. Every backend sees the same draws.
+    backend : {"numpy", "torch", "cupy"} or None, default=None
+        The library to work in. None works where X lives.
+    device : str, device or None, default=None
+        The device to work on, such as "cpu" or "cuda:1".
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_samples,)
+        Equal to `predict(X)`.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        In the units of X.
+    memberships_ : array of shape (n_samples, n_clusters)
+    feature_importances_ : array of shape (n_features,)
+        Shares that sum to 1, and are exactly 0 on dropped columns.
+    feature_weights_ : array of shape (n_features,)
+        The columns' weights in the distance.
+    relaxed_ : bool
+        Whether the kept columns have equal, frozen weights.
+    evidence_ : float
+        Nats in favour of groups. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
+    n_clusters_, penalty_, m_, scaling_, metric_ : as the parameters
+        The values that the fit used.
+    objective_history_ : array of shape (n_iter_,)
+        The course of the final fit, which ends at `objective_`.
+
+    References
+    ----------
+    S. Parveen and M.-S. Yang, "Sparse Fuzzy C-Means Clustering with Lasso Penalty", Symmetry 16(9),
+    1208, 2024. doi:10.3390/sym16091208
+
+    Examples
+    --------
+    >>> from sparseclust import LassoFuzzyCMeans, datasets
+    >>> X, y, informative = datasets.make_gaussians_in_uniform_noise(random_state=1)
+    >>> model = LassoFuzzyCMeans(3, random_state=0).fit(X)
+    >>> model.get_support(indices=True).tolist()
+    [0, 1, 2]
+    """
+
+    m: Auto = "auto"
+
+    def _method(self) -> CMeans:
+        return CMeans(fuzzy(self.m), lasso(self.penalty, self.max_features))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
+    """Possibilistic c-means with a lasso penalty on the columns (S-PCM2).
+
+    Like `LassoFuzzyCMeans`, but a row's typicalities need not sum to 1: they are all near 0 for a
+    row far from every cluster.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=10
+        The largest number that "auto" tries.
+    penalty : float or "auto", default="auto"
+        The share of its variance, in [0, 1), that the clusters must explain for a column to be
+        kept. "auto" sets it from a 5% false discovery rate, as a rule of thumb, and of over 100
+        such columns keeps only as many as make the groups.
+    max_features : int or None, default=None
+        Raise the penalty until at most this many columns are kept.
+    m : float or "auto", default="auto"
+        The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
+        stay apart.
+    exclusive : bool, default=True
+        Whether a row is typical of its nearest cluster only. Under the textbook rule, False,
+        clusters often coincide.
+    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
+        The units in which columns are compared. None keeps those of X, and "auto" tries each that
+        may suit.
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
+        are "auto" too.
+    relax : bool, default=True
+        Whether the search may select columns once and then freeze them, in place of the papers'
+        iterated weights.
+    init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
+            default="auto"
+        "auto" searches for the start. The others run the papers' route, from drawn rows or from
+        given centres.
+    n_init : int, default=10
+        The number of "k-means++" or "random" starts.
+    max_iter : int, default=300
+        The most iterations of the final fit on all rows.
+    tol : float, default=1e-3
+        Stop when no centre moves by more than this share of a cluster's radius.
+    random_state : int, numpy.random.Generator or None, default=None
+        The seed. Every backend sees the same draws.
+    backend : {"numpy", "torch", "cupy"} or None, default=None
+        The library to work in. None works where X lives.
+    device : str, device or None, default=None
+        The device to work on, such as "cpu" or "cuda:1".
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_samples,)
+        Equal to `predict(X)`.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        In the units of X.
+    memberships_ : array of shape (n_samples, n_clusters)
+    feature_importances_ : array of shape (n_features,)
+        Shares that sum to 1, and are exactly 0 on dropped columns.
+    feature_weights_ : array of shape (n_features,)
+        The columns' weights in the distance.
+    relaxed_ : bool
+        Whether the kept columns have equal, frozen weights.
+    evidence_ : float
+        Nats in favour of groups. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
+    n_clusters_, penalty_, m_, scaling_, metric_ : as the parameters
+        The values that the fit used.
+    objective_history_ : array of shape (n_iter_,)
+        The course of the final fit, which ends at `objective_`.
+
+    Examples
+    --------
+    >>> from sparseclust import LassoPossibilisticCMeans, datasets
+    >>> X, y, informative = datasets.make_gaussians_in_uniform_noise(random_state=1)
+    >>> model = LassoPossibilisticCMeans(3, random_state=0).fit(X)
+    >>> model.get_support(indices=True).tolist()
+    [0, 1, 2]
+    """
+
+    m: Auto = "auto"
+    exclusive: bool = True
+
+    def _method(self) -> CMeans:
+        return CMeans(possibilistic(self.m, self.exclusive), lasso(self.penalty, self.max_features))

@@ -1,0 +1,136 @@
+"""What the four mixture estimators share."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._array.device import Array, Host, namespace
+from .._data.blocks import Block
+from .._data.containers import Input
+from .._data.dataset import Dataset, Output
+from .._methods.covariances import FullCovariance
+from .._methods.models import MixtureModel
+from .._methods.tmixture import TMixture
+from .._refine.results import Fitted
+from .._search.plan import Plan
+from .base import BaseClusterer, SoftMixin
+from .checks import check_number
+
+MAX_COVARIANCE_BYTES = 1 << 32
+_COPIES = 10  # of the covariances, that an iteration holds at once
+
+
+class _MixtureAttributes:
+    weights_: Array
+    covariances_: Array
+    df_: float
+    outliers_: Array
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class MixtureClusterer(_MixtureAttributes, SoftMixin, BaseClusterer):
+    m: float = 1.5
+    tol: float = 1e-4
+
+    def outlier_score(self, X: Any) -> Array:
+        """Return how far each row is from its nearest centre, as a robust z-score.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
+        new = self._read(X)
+        return self._map(new, self._model.outlier_scores, Output(new.output_dtype))
+
+    def score_samples(self, X: Any) -> Array:
+        """Return the log density at each row, over the columns that varied in training.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
+        new = self._read(X)
+        return self._map(new, self._model.log_densities, Output(new.output_dtype))
+
+    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Return the mean log-likelihood of the rows.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
+        data = self._read(X, sample_weight).data
+        with data.device.computing():
+            log_densities = self._model.log_densities(data)
+
+            def kernel(block: Block) -> Array:
+                values = block.weigh(log_densities(block))
+                return namespace(values).sum(values, keepdims=True)
+
+            return float(data.sum(kernel)[0]) / data.n_counted
+
+    def _m(self) -> float:
+        return check_number("m", self.m, "[1, 5]")
+
+    def _admit(self, data: Dataset, plan: Plan) -> Dataset:
+        assert isinstance(plan.method, TMixture)
+        if isinstance(plan.method.covariance, FullCovariance):
+            _require_room(plan.n_clusters or 1, data.source.n_columns)
+            # A Cholesky factor loses half the digits of a nearly singular covariance.
+            data = replace(data, dtype=data.device.widest)
+        return super()._admit(data, plan)
+
+    def _attributes(self, fitted: Fitted) -> dict[str, Any]:
+        model = fitted.model
+        assert isinstance(model, MixtureModel)
+        return super()._attributes(fitted) | {
+            "weights_": model.proportions / model.proportions.sum(),
+            "covariances_": _covariances(model, len(fitted.importances)),
+        }
+
+    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
+        model = fitted.model
+        assert isinstance(model, MixtureModel)
+        outputs = [
+            Output("int64"),
+            Output(given.output_dtype, (len(model.centers),)),
+            Output("bool"),
+        ]
+        found = fitted.data.map_many(model.row_results(fitted.data), outputs, given.output_device)
+        return dict(zip(("labels_", "memberships_", "outliers_"), found, strict=True))
+
+
+def _require_room(c: int, p: int) -> None:
+    needed = _COPIES * 8 * c * p * p
+    if needed > MAX_COVARIANCE_BYTES:
+        raise ValueError(
+            f"Full covariances for {c} clusters and {p} columns would need "
+            f"{needed / 2**30:,.1f} GiB of memory; the limit is {MAX_COVARIANCE_BYTES >> 30} GiB. "
+            "Use covariance_type='tied_diag' or LassoTMixture, or reduce the columns first."
+        )
+
+
+def _covariances(model: MixtureModel, n_columns: int) -> Host:
+    """Return them in the caller's units; for a curved column, by the slope at the mean."""
+    transform = model.transform
+    slopes = transform.slopes(model.proportions @ model.centers)
+    if model.covariances.ndim == 1:
+        return transform.spread_out(model.covariances * slopes**2, n_columns)
+    wide = transform.spread_out(model.covariances * np.outer(slopes, slopes), n_columns)
+    return transform.spread_out(wide.mT, n_columns)

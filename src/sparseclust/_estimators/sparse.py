@@ -1,0 +1,242 @@
+"""The weighted estimators that select columns by an L1 bound."""
+
+from dataclasses import dataclass
+
+from .._methods.cmeans import CMeans
+from .._methods.memberships import Hard
+from .base import SoftMixin
+from .checks import Auto, fuzzy, l1_bound, possibilistic
+from .weighted import PossibilisticMixin, ScalingClusterer
+
+
+class _SparseAttributes:
+    l1_bound_: float
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _SparseClusterer(_SparseAttributes, ScalingClusterer):
+    l1_bound: Auto = "auto"
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SparseKMeans(_SparseClusterer):
+    """Sparse k-means, with its L1 bound chosen by the gap statistic (Lasso-KM1++).
+
+    Maximises `sum_j w_j t_j R_j` under `|w|_2 <= 1` and `|w|_1 <= l1_bound`, where `t_j` is the
+    variance of scaled column j and `R_j` the share of it that the clusters explain. This is the
+    method of Witten and Tibshirani (2010), and of R's sparcl.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    l1_bound : float or "auto", default="auto"
+        The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
+    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
+        The units in which columns are compared. None keeps those of X, and "auto" tries each that
+        may suit.
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
+        are "auto" too.
+    init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
+            default="auto"
+        "auto" searches for the start. The others run the papers' route, from drawn rows or from
+        given centres.
+    n_init : int, default=10
+        The number of "k-means++" or "random" starts.
+    max_iter : int, default=300
+        The most iterations of the final fit on all rows.
+    tol : float, default=1e-3
+        Stop when no centre moves by more than this share of a cluster's radius.
+    random_state : int, numpy.random.Generator or None, default=None
+        The seed. Every backend sees the same draws.
+    backend : {"numpy", "torch", "cupy"} or None, default=None
+        The library to work in. None works where X lives.
+    device : str, device or None, default=None
+        The device to work on, such as "cpu" or "cuda:1".
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_samples,)
+        Equal to `predict(X)`.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        In the units of X.
+    feature_importances_ : array of shape (n_features,)
+        Shares that sum to 1, and are exactly 0 on dropped columns.
+    feature_weights_ : array of shape (n_features,)
+        The columns' weights in the distance.
+    evidence_ : float
+        Nats in favour of groups. At or below 0, the fit warns.
+    n_clusters_, l1_bound_, scaling_, metric_ : as the parameters
+        The values that the fit used.
+    objective_history_ : array of shape (n_iter_,)
+        The course of the final fit, which ends at `objective_`.
+
+    References
+    ----------
+    "Lasso-Based k-Means++ Clustering", Electronics 14(7), 1429, 2025.
+    doi:10.3390/electronics14071429
+
+    Examples
+    --------
+    >>> from sparseclust import SparseKMeans, datasets
+    >>> X, y, informative = datasets.make_gaussians_in_uniform_noise(random_state=1)
+    >>> model = SparseKMeans(3, random_state=0).fit(X)
+    >>> model.get_support(indices=True).tolist()
+    [0, 1, 2]
+    """
+
+    def _method(self) -> CMeans:
+        return CMeans(Hard(), l1_bound(self.l1_bound))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
+    """Fuzzy c-means under an L1 bound on the columns' weights (S-FCM).
+
+    Has the objective of `SparseKMeans`, with rows shared between clusters by memberships `u^m`.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    l1_bound : float or "auto", default="auto"
+        The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
+    m : float or "auto", default="auto"
+        The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
+        stay apart.
+    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
+        The units in which columns are compared. None keeps those of X, and "auto" tries each that
+        may suit.
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
+        are "auto" too.
+    init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
+            default="auto"
+        "auto" searches for the start. The others run the papers' route, from drawn rows or from
+        given centres.
+    n_init : int, default=10
+        The number of "k-means++" or "random" starts.
+    max_iter : int, default=300
+        The most iterations of the final fit on all rows.
+    tol : float, default=1e-3
+        Stop when no centre moves by more than this share of a cluster's radius.
+    random_state : int, numpy.random.Generator or None, default=None
+        The seed. Every backend sees the same draws.
+    backend : {"numpy", "torch", "cupy"} or None, default=None
+        The library to work in. None works where X lives.
+    device : str, device or None, default=None
+        The device to work on, such as "cpu" or "cuda:1".
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_samples,)
+        Equal to `predict(X)`.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        In the units of X.
+    memberships_ : array of shape (n_samples, n_clusters)
+    feature_importances_ : array of shape (n_features,)
+        Shares that sum to 1, and are exactly 0 on dropped columns.
+    feature_weights_ : array of shape (n_features,)
+        The columns' weights in the distance.
+    evidence_ : float
+        Nats in favour of groups. At or below 0, the fit warns.
+    n_clusters_, l1_bound_, m_, scaling_, metric_ : as the parameters
+        The values that the fit used.
+    objective_history_ : array of shape (n_iter_,)
+        The course of the final fit, which ends at `objective_`.
+
+    Examples
+    --------
+    >>> from sparseclust import SparseFuzzyCMeans, datasets
+    >>> X, y, informative = datasets.make_gaussians_in_uniform_noise(random_state=1)
+    >>> model = SparseFuzzyCMeans(3, random_state=0).fit(X)
+    >>> model.get_support(indices=True).tolist()
+    [0, 1, 2]
+    """
+
+    m: Auto = "auto"
+
+    def _method(self) -> CMeans:
+        return CMeans(fuzzy(self.m), l1_bound(self.l1_bound))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
+    """Possibilistic c-means under an L1 bound on the columns' weights (S-PCM1).
+
+    Like `SparseFuzzyCMeans`, but a row's typicalities need not sum to 1.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    l1_bound : float or "auto", default="auto"
+        The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
+    m : float or "auto", default="auto"
+        The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
+        stay apart.
+    exclusive : bool, default=True
+        Whether a row is typical of its nearest cluster only. Under the textbook rule, False,
+        clusters often coincide.
+    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
+        The units in which columns are compared. None keeps those of X, and "auto" tries each that
+        may suit.
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
+        are "auto" too.
+    init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
+            default="auto"
+        "auto" searches for the start. The others run the papers' route, from drawn rows or from
+        given centres.
+    n_init : int, default=10
+        The number of "k-means++" or "random" starts.
+    max_iter : int, default=300
+        The most iterations of the final fit on all rows.
+    tol : float, default=1e-3
+        Stop when no centre moves by more than this share of a cluster's radius.
+    random_state : int, numpy.random.Generator or None, default=None
+        The seed. Every backend sees the same draws.
+    backend : {"numpy", "torch", "cupy"} or None, default=None
+        The library to work in. None works where X lives.
+    device : str, device or None, default=None
+        The device to work on, such as "cpu" or "cuda:1".
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_samples,)
+        Equal to `predict(X)`.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        In the units of X.
+    memberships_ : array of shape (n_samples, n_clusters)
+    feature_importances_ : array of shape (n_features,)
+        Shares that sum to 1, and are exactly 0 on dropped columns.
+    feature_weights_ : array of shape (n_features,)
+        The columns' weights in the distance.
+    evidence_ : float
+        Nats in favour of groups. At or below 0, the fit warns.
+    n_clusters_, l1_bound_, m_, scaling_, metric_ : as the parameters
+        The values that the fit used.
+    objective_history_ : array of shape (n_iter_,)
+        The course of the final fit, which ends at `objective_`.
+
+    Examples
+    --------
+    >>> from sparseclust import SparsePossibilisticCMeans, datasets
+    >>> X, y, informative = datasets.make_gaussians_in_uniform_noise(random_state=1)
+    >>> model = SparsePossibilisticCMeans(3, random_state=0).fit(X)
+    >>> model.get_support(indices=True).tolist()
+    [0, 1, 2]
+    """
+
+    m: Auto = "auto"
+    exclusive: bool = True
+
+    def _method(self) -> CMeans:
+        return CMeans(possibilistic(self.m, self.exclusive), l1_bound(self.l1_bound))

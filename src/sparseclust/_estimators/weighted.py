@@ -1,0 +1,103 @@
+"""What the nine k-means and c-means estimators share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from .._array.device import Array
+from .._data.containers import Input
+from .._data.dataset import Output
+from .._methods.memberships import Hard
+from .._methods.models import CMeansModel
+from .._refine.results import Fitted
+from .._search import scalings
+from .._search.plan import Plan
+from .base import BaseClusterer
+from .checks import check_choice
+
+Metric: TypeAlias = Literal["auto", "euclidean", "cosine"]
+
+
+class _WeightedAttributes:
+    feature_weights_: Array
+    metric_: str
+    relaxed_: bool
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class WeightedClusterer(_WeightedAttributes, BaseClusterer):
+    metric: Metric = "auto"
+
+    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Return minus the weighted sum of squared distances from rows to the centres.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
+        data = self._read(X, sample_weight).data
+        with data.device.computing():
+            return -self._model.loss(data)
+
+    def _plan(self) -> Plan:
+        metric = check_choice("metric", self.metric, ("auto", "euclidean", "cosine"))
+        return replace(super()._plan(), metric=metric)
+
+    def _attributes(self, fitted: Fitted) -> dict[str, Any]:
+        model = fitted.model
+        assert isinstance(model, CMeansModel)
+        support = fitted.clusters.support
+        weights = model.transform.spread_out(model.weights, len(support)) * support
+        # Only the textbook weights are longer than 1. Those under a tight bound can be shorter.
+        weights /= max(np.linalg.norm(weights), 1)
+        return super()._attributes(fitted) | {"feature_weights_": weights}
+
+    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
+        model = fitted.model
+        data = fitted.data
+        assert isinstance(model, CMeansModel)
+        labels = model.labels(data)
+        if isinstance(model.membership, Hard):
+            return {"labels_": data.map(labels, Output("int64"), given.output_device)}
+        memberships = model.memberships(data)
+        outputs = [Output("int64"), Output(given.output_dtype, (len(model.centers),))]
+        found = data.map_many(lambda x: (labels(x), memberships(x)), outputs, given.output_device)
+        return dict(zip(("labels_", "memberships_"), found, strict=True))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class ScalingClusterer(WeightedClusterer):
+    scaling: Literal["auto", "standard", "asinh", "local", "log", "damped"] | None = "auto"
+
+    def _plan(self) -> Plan:
+        scaling = check_choice("scaling", self.scaling, ("auto", *scalings.NAMES))
+        return replace(super()._plan(), scaling=scaling)
+
+
+class PossibilisticMixin:
+    memberships_: Array
+    m_: float
+    _memberships: Callable[[Any], Array]
+
+    def predict_typicality(self, X: Any) -> Array:
+        """Return how typical each row is of each cluster; all near 0 for an outlier.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples, n_clusters)
+            Values from 0 to 1.
+        """
+        return self._memberships(X)

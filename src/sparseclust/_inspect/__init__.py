@@ -1,0 +1,1 @@
+"""Tools that fit more than once: paths, gap curves, stability and alternatives."""

@@ -1,0 +1,119 @@
+"""How much of a fit survives when the rows are resampled."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics.cluster import contingency_matrix
+
+from .. import _fit
+from .._array.device import Array, Host
+from .._array.random import Seed, make_rng
+from .._data.dataset import Dataset
+from .._estimators.base import BaseClusterer, exported
+from .._estimators.checks import check_integer, check_number
+from .._search.search import search
+from .comparing import compared_rows, labels_of, require_estimator
+
+
+@dataclass(frozen=True)
+class Stability:
+    """What resampling leaves of a fit. Arrays are of the type, and on the device, of X.
+
+    Attributes
+    ----------
+    feature_frequency : array of shape (n_features,)
+        The share of resamples that keep each column.
+    cluster_jaccard : array of shape (n_clusters,)
+        For each cluster of the fit on all rows, the mean Jaccard overlap with its best match in a
+        resample's fit. Above about 0.85 a cluster holds together; below 0.7 it may be a cut.
+    feature_names : list of str
+    """
+
+    feature_frequency: Array
+    cluster_jaccard: Array
+    feature_names: list[str]
+
+
+def stability(
+    estimator: BaseClusterer,
+    X: Any,
+    *,
+    n_resamples: int = 20,
+    fraction: float = 0.8,
+    sample_weight: Any = None,
+    random_state: Seed = None,
+) -> Stability:
+    """Refit on random subsets of the rows, and count which columns and clusters come back.
+
+    Parameters
+    ----------
+    estimator : a sparseclust estimator
+        It is not changed. Clusters are numbered as in it if it is fitted, and otherwise as in a
+        fit on all rows. Every resample keeps that number of clusters.
+    X : array of shape (n_samples, n_features)
+    n_resamples : int, default=20
+    fraction : float, default=0.8
+        The share of the rows that a resample draws, without replacement.
+    sample_weight : array of shape (n_samples,), optional
+    random_state : int or numpy.random.Generator, optional
+        By default the estimator's.
+
+    Returns
+    -------
+    Stability
+
+    Examples
+    --------
+    >>> from sparseclust import LassoKMeans, datasets
+    >>> X, y, informative = datasets.make_shifted_groups(shift=4, random_state=0)
+    >>> found = stability(LassoKMeans(3, random_state=0), X, n_resamples=5)
+    >>> found.cluster_jaccard.tolist(), found.feature_frequency[:5].tolist()
+    ([1.0, 1.0, 1.0], [1.0, 1.0, 1.0, 1.0, 1.0])
+    """
+    require_estimator(estimator)
+    n_resamples = check_integer("n_resamples", n_resamples, 1)
+    fraction = check_number("fraction", fraction, "(0, 1)")
+    rng = make_rng(estimator.random_state if random_state is None else random_state)
+    whole = estimator
+    if not hasattr(whole, "labels_"):
+        whole = clone(estimator).fit(X, sample_weight=sample_weight)
+    c = whole.n_clusters_
+    given = whole._read(X, sample_weight)
+    given.data.each(Dataset.require_finite)
+    plan = replace(whole._plan(), n_clusters=c)
+    data = whole._admit(replace(given.data.raw(), guarded=False), plan)
+
+    rows = compared_rows(data, rng)
+    reference = labels_of(whole._model, rows, data.dtype)
+    kept = np.zeros(data.source.n_columns)
+    overlap = np.zeros(c)
+    size = max(round(fraction * data.n_counted), c)
+    for _ in range(n_resamples):
+        with data.device.computing():
+            problem = _fit.prepare(_resampled(data, size, rng), plan, rng)
+            fitted = _fit.refine(problem, search(problem, plan, rng).candidates[0], plan, rng)
+        kept += fitted.clusters.support
+        overlap += _best_overlaps(reference, labels_of(fitted.model, rows, fitted.data.dtype), c)
+    return Stability(
+        exported(kept / n_resamples, given.output_device, given.output_dtype),
+        exported(overlap / n_resamples, given.output_device, given.output_dtype),
+        whole._column_names(),
+    )
+
+
+def _resampled(data: Dataset, size: int, rng: np.random.Generator) -> Dataset:
+    """Leave rows out by a weight of zero, so that no source has to be copied."""
+    drawn = data.counted(rng.choice(data.n_counted, size, replace=False))
+    weights = np.zeros(data.n_rows)
+    weights[drawn] = 1 if data.weights is None else data.weights[drawn]
+    return data.reweighted(weights)
+
+
+def _best_overlaps(reference: Host, labels: Host, c: int) -> Host:
+    both = contingency_matrix(reference, labels)
+    either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+    best = np.zeros(c)
+    best[np.unique(reference)] = (both / either).max(axis=1)
+    return best

@@ -1,0 +1,68 @@
+"""What a file of any version holds, in today's records, and the check that it is whole."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._array.device import Host
+from .._methods.memberships import Fuzzy, Possibilistic
+from .._methods.models import CMeansModel, Model
+from .._refine.results import Clusters
+
+
+@dataclass(frozen=True)
+class Contents:
+    estimator: str
+    params: dict[str, Any]
+    attributes: dict[str, Any]  # the public ones
+    model: Model
+    clusters: Clusters
+    precision: str
+    output_config: dict[str, str] | None  # of scikit-learn's `set_output`
+    difference: str | None = None
+
+    def check(self) -> None:
+        """Raise a ValueError unless the arrays fit together and hold values that a fit can give."""
+        model = self.model
+        transform = model.transform
+        c, p = self.clusters.means.shape
+        width = transform.width
+        columns = transform.columns
+        _require(columns.dtype.kind == "i" and width > 0 and (np.diff([-1, *columns, p]) > 0).all())
+        _require(self.precision in ("float32", "float64") and self.clusters.support.dtype == bool)
+        _require(self.attributes["n_features_in_"] == p and self.attributes["n_clusters_"] == c)
+        _finite(self.attributes["cluster_centers_"], (c, p))
+        _finite(self.attributes["feature_importances_"], (p,))
+        _finite(self.clusters.means, (c, p))
+        _finite(self.clusters.mass, (c,))
+        _finite(self.clusters.std, (p,))
+        _finite(self.clusters.support, (p,))
+        _finite(model.centers, (c, width))
+        for values in (transform.center, transform.scale, *(transform.asinh or ())):
+            _finite(values, (width,))
+        _require((transform.scale > 0).all())
+        if isinstance(model, CMeansModel):
+            _finite(model.weights, (width,))
+            _require((model.weights >= 0).all() and model.unit > 0)
+            _require(
+                not isinstance(model.membership, Fuzzy | Possibilistic) or model.membership.m > 1
+            )
+        else:
+            _finite(
+                model.covariances, (width,) if model.covariances.ndim == 1 else (c, width, width)
+            )
+            _finite(model.proportions, (c,))
+            _finite(model.outlier_scale, (2, c))
+            _require((model.variances > 0).all() and model.df > 0 and model.m >= 1)
+        for value in self.attributes.values():
+            _require(np.asarray(value).dtype.kind != "f" or not np.isnan(value).any())
+
+
+def _finite(values: Host, shape: tuple[int, ...]) -> None:
+    _require(values.shape == shape and np.isfinite(values).all())
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise ValueError("The stored arrays do not make a model.")

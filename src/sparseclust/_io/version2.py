@@ -1,0 +1,125 @@
+"""The writer and the reader of format version 2, which adds the row step of the cosine.
+
+Keys are literal, so that records can be renamed without changing a file.
+"""
+
+from typing import Any
+
+from .._data.transform import Asinh, Transform
+from .._methods.memberships import Fuzzy, Hard, Membership, Possibilistic
+from .._methods.models import CMeansModel, MixtureModel, Model
+from .._refine.results import Clusters
+from .contents import Contents
+
+
+def write(contents: Contents) -> dict[str, Any]:
+    clusters = contents.clusters
+    return {
+        "estimator": contents.estimator,
+        "params": contents.params,
+        "attributes": contents.attributes,
+        "transform": _transform_fields(contents.model.transform),
+        "model": _model_fields(contents.model),
+        "clusters": {
+            "mass": clusters.mass,
+            "means": clusters.means,
+            "std": clusters.std,
+            "support": clusters.support,
+        },
+        "precision": contents.precision,
+        "output_config": contents.output_config,
+        "difference": contents.difference,
+    }
+
+
+def read(header: dict[str, Any]) -> Contents:
+    clusters = header["clusters"]
+    return Contents(
+        estimator=header["estimator"],
+        params=header["params"],
+        attributes=header["attributes"],
+        model=_model(header["model"], _transform(header["transform"])),
+        clusters=Clusters(
+            clusters["mass"], clusters["means"], clusters["std"], clusters["support"]
+        ),
+        precision=header["precision"],
+        output_config=header["output_config"],
+        difference=header["difference"],
+    )
+
+
+def _transform_fields(transform: Transform) -> dict[str, Any]:
+    asinh = transform.asinh
+    return {
+        "unit_rows": transform.unit_rows,
+        "columns": transform.columns,
+        "asinh": asinh and {"origin": asinh.origin, "cofactor": asinh.cofactor},
+        "center": transform.center,
+        "scale": transform.scale,
+    }
+
+
+def _transform(fields: dict[str, Any]) -> Transform:
+    asinh = fields["asinh"] and Asinh(fields["asinh"]["origin"], fields["asinh"]["cofactor"])
+    return Transform(
+        fields["columns"], fields["center"], fields["scale"], asinh, fields["unit_rows"]
+    )
+
+
+def _model_fields(model: Model) -> dict[str, Any]:
+    if isinstance(model, CMeansModel):
+        return {
+            "family": "c-means",
+            "centers": model.centers,
+            "weights": model.weights,
+            "unit": model.unit,
+            "membership": _membership_fields(model.membership),
+        }
+    return {
+        "family": "mixture",
+        "centers": model.centers,
+        "covariances": model.covariances,
+        "proportions": model.proportions,
+        "df": model.df,
+        "m": model.m,
+        "outlier_scale": model.outlier_scale,
+    }
+
+
+def _model(fields: dict[str, Any], transform: Transform) -> Model:
+    if fields["family"] == "c-means":
+        membership = _membership(fields["membership"])
+        return CMeansModel(
+            transform, fields["centers"], fields["weights"], fields["unit"], membership
+        )
+    return MixtureModel(
+        transform=transform,
+        centers=fields["centers"],
+        covariances=fields["covariances"],
+        proportions=fields["proportions"],
+        df=fields["df"],
+        m=fields["m"],
+        outlier_scale=fields["outlier_scale"],
+    )
+
+
+def _membership_fields(rule: Membership) -> dict[str, Any]:
+    if isinstance(rule, Possibilistic):
+        return {
+            "rule": "possibilistic",
+            "m": rule.m,
+            "exclusive": rule.exclusive,
+            "gamma": rule.gamma,
+        }
+    return {"rule": "fuzzy", "m": rule.m} if isinstance(rule, Fuzzy) else {"rule": "hard"}
+
+
+def _membership(fields: dict[str, Any]) -> Membership:
+    match fields:
+        case {"rule": "hard"}:
+            return Hard()
+        case {"rule": "fuzzy", "m": m}:
+            return Fuzzy(m)
+        case {"rule": "possibilistic", "m": m, "exclusive": exclusive, "gamma": gamma}:
+            return Possibilistic(m, exclusive, gamma)
+    raise ValueError("Unknown membership rule.")

@@ -1,0 +1,1 @@
+"""The papers' methods, equation by equation, and the one loop that iterates them."""

@@ -1,0 +1,154 @@
+"""Feature-weighted c-means: S-FCM-Lasso, Lasso-KM1++, Lasso-KM2++ and their relatives.
+
+    maximise  sum_j w_j t_j (R_j - penalty)   over memberships u, centres v and weights w
+
+t_j is the variance of column j, and R_j = 1 - sum_ik u_ik^m (z_ij - v_kj)^2 / (n t_j) the share
+of it that the clusters explain. A method is one rule from `memberships` and one from
+`feature_weights`:
+
+    S-FCM-Lasso   CMeans(Fuzzy(m), Lasso(penalty))
+    Lasso-KM2++   CMeans(Hard(), Lasso(penalty))
+    Lasso-KM1++   CMeans(Hard(), L1Bound(s))
+
+Equation numbers are those of "Sparse Fuzzy C-Means Clustering with Lasso Penalty" (Parveen and
+Yang, Symmetry 16(9), 2024, doi:10.3390/sym16091208). Its Eq. 7, 8 and 9 are Eq. 4, 3 and 5 of
+"Lasso-Based k-Means++ Clustering" (Electronics 14(7), 2025, doi:10.3390/electronics14071429).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._array.device import Array, Host, namespace
+from .._array.ops import TINY, at_least, epsilon, nearest, one_hot, pick
+from .._data.blocks import Block
+from .._data.dataset import Dataset
+from .centers import CenterRule, Means, refill_empty
+from .feature_weights import Unweighted, WeightRule
+from .kernels import relative_distances, squared_distances
+from .loop import Columns, Readings, Update
+from .memberships import Hard, Membership
+
+
+@dataclass(frozen=True)
+class Params:
+    centers: Array  # (s, c, p)
+    weights: Array  # (s, p)
+    explained: Array = None  # (s, p): R, once there has been an M step
+
+    def take(self, starts: Sequence[int] | Host) -> "Params":
+        at = np.asarray(starts)
+        explained = None if self.explained is None else pick(self.explained, at, axis=0)
+        return Params(pick(self.centers, at, axis=0), pick(self.weights, at, axis=0), explained)
+
+
+class Stats(NamedTuple):
+    """Sums over rows i, each times the row's weight."""
+
+    n_rows: Array  # sum 1
+    counts: Array  # sum u^m: (s, c, 1)
+    sums: Array  # sum u^m z: (s, c, p)
+    squares: Array | None = None  # sum_k sum u^m z^2: (s, p); known already if u is hard
+    cost: Array | None = None  # sum of the membership rule's cost: (s,)
+
+
+@dataclass(frozen=True)
+class CMeans:
+    membership: Membership
+    weight_rule: WeightRule
+    center_rule: CenterRule = Means()  # noqa: RUF009
+
+    def e_step(self, params: Params, block: Block) -> Stats:
+        if isinstance(self.membership, Hard):
+            return label_stats(self.predict(params, block), params.centers, block)
+        xp = namespace(params.centers)
+        squares = block.squared()
+        distances = squared_distances(block, params.centers, params.weights, squares)
+        _, powered, cost = self.membership(distances)  # Eq. 8
+        powered = block.weigh(powered)
+        return Stats(
+            n_rows=xp.sum(block.mass()),
+            counts=xp.sum(powered, axis=-1, keepdims=True),
+            sums=block.sums(powered),
+            squares=squares.sums(xp.sum(powered, axis=-2)),
+            cost=None if cost is None else xp.sum(block.weigh(cost), axis=-1),
+        )
+
+    def m_step(self, stats: Stats, params: Params, columns: Columns) -> Update[Params]:
+        xp = namespace(stats.sums)
+        shares = stats.counts / stats.n_rows
+        means = stats.sums / at_least(stats.counts, TINY)  # Eq. 7
+        means = xp.where(stats.counts > TINY, means, params.centers)
+        centers = self.center_rule(means, shares, params.weights, columns)
+        within = _within(stats, shares, means, centers, columns)
+        if not isinstance(self.weight_rule, Unweighted):
+            within = xp.maximum(within, columns.floor)  # or a split of a 0/1 column always wins
+        explained = 1 - within / columns.variance
+        weights, gain = self.weight_rule(columns.variance, explained)  # Eq. 9
+        objective = xp.sum(weights * gain, axis=-1)
+        if stats.cost is not None:
+            objective -= stats.cost / stats.n_rows
+        new = Params(centers, weights, explained)
+        readings = {
+            "objective": objective,
+            "movement": _movement(params, new, columns),
+            "smallest": xp.min(shares, axis=(-2, -1)),
+        }
+        return Update(new, readings)
+
+    def host_step(
+        self, params: Params, readings: Readings, data: Dataset, columns: Columns
+    ) -> Params:
+        """Give each empty cluster a row. That counts as a move, so the loop goes on."""
+        if not isinstance(self.membership, Hard) or readings["smallest"].min() > 0:
+            return params
+        centers = refill_empty(data, params.centers, params.weights, columns)
+        if centers is None:
+            return params
+        readings["movement"] = np.full_like(readings["movement"], np.inf)
+        return replace(params, centers=centers)
+
+    def has_converged(self, history: Sequence[Readings], tol: float) -> bool:
+        """Tell whether no centre moved by over `tol` cluster radii, and no weight by over `tol`."""
+        return bool(history[-1]["movement"].max() <= tol**2)
+
+    def predict(self, params: Params, block: Block) -> Array:
+        return nearest(relative_distances(block, params.centers, params.weights))
+
+
+def label_stats(labels: Array, like: Array, block: Block) -> Stats:
+    """Return the sums of a block under hard labels (s, n); `like` is centres (s, c, p)."""
+    xp = namespace(like)
+    u = block.weigh(one_hot(labels, like.shape[-2], like))
+    counts = xp.sum(u, axis=-1, keepdims=True)
+    return Stats(xp.sum(counts[0, ...]), counts, block.sums(u))
+
+
+def _within(stats: Stats, shares: Array, means: Array, centers: Array, columns: Columns) -> Array:
+    """Return sum_ik u_ik^m (z_ij - v_kj)^2 / n, as (s, p), from the sums alone."""
+
+    def mean_square(x: Array) -> Array:
+        return (shares.mT @ (x * x))[..., 0, :]
+
+    if stats.squares is None:
+        within = columns.variance - mean_square(means - columns.mean)
+    else:
+        within = stats.squares / stats.n_rows - mean_square(means)
+    return within if centers is means else within + mean_square(centers - means)
+
+
+def _movement(old: Params, new: Params, columns: Columns) -> Array:
+    """Return the largest squared move (s,) of a centre, in cluster radii, or of a weight."""
+    xp = namespace(new.centers)
+    step = new.centers - old.centers
+    eps = epsilon(step)
+    moved = xp.max(((step * step) @ new.weights[..., None])[..., 0], axis=-1)
+    weighted = new.weights * columns.variance
+    total = xp.sum(weighted, axis=-1)
+    radius = xp.maximum(xp.sum(weighted * (1 - new.explained), axis=-1), eps * total + TINY)
+    reweighted = xp.max((new.weights - old.weights) ** 2, axis=-1)
+    # What rounding alone can move does not count, so that a tolerance of 0 is met.
+    moved = (moved - (16 * eps) ** 2 * total) / radius
+    return xp.maximum(moved, reweighted) - (4 * eps) ** 2

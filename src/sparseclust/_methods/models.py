@@ -1,0 +1,148 @@
+"""Fitted models: what `predict` needs, small and on the host.
+
+Each method returns a kernel for the blocks of a dataset that has the model's transform.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from .._array.device import Array, Host, namespace
+from .._array.ops import log_sum_exp, nearest
+from .._data.blocks import Block
+from .._data.dataset import Dataset, Kernel
+from .._data.transform import Transform
+from .kernels import relative_distances, squared_distances
+from .memberships import Membership
+from .outliers import THRESHOLD, outlier_score
+from .student_t import Components
+from .tmixture import fuzzy_memberships
+
+
+@dataclass(frozen=True)
+class CMeansModel:
+    transform: Transform
+    centers: Host  # (c, p), transformed
+    weights: Host  # (p,)
+    unit: float  # of the distances that the caller sees
+    membership: Membership
+
+    def reordered(self, order: Host) -> Self:
+        return replace(self, centers=self.centers[order])
+
+    def labels(self, data: Dataset) -> Kernel:
+        centers = data.put(self.centers)
+        weights = data.put(self.weights)
+        return lambda block: nearest(relative_distances(block, centers, weights))
+
+    def squared_distances(self, data: Dataset) -> Kernel:
+        """(c, n), transformed."""
+        centers = data.put(self.centers)
+        weights = data.put(self.weights)
+        return lambda block: squared_distances(block, centers, weights)
+
+    def distances(self, data: Dataset) -> Kernel:
+        squared = self.squared_distances(data)
+        unit = self.unit
+        return lambda block: squared(block).mT ** 0.5 * unit
+
+    def memberships(self, data: Dataset) -> Kernel:
+        squared = self.squared_distances(data)
+        rule = self.membership
+        return lambda block: rule(squared(block)).u.mT
+
+    def loss(self, data: Dataset) -> float:
+        """Return the weighted sum of squares that the model leaves, in one pass."""
+        squared = self.squared_distances(data)
+        rule = self.membership
+
+        def kernel(block: Block) -> Array:
+            d = squared(block)
+            xp = namespace(d)
+            _, powered, cost = rule(d)
+            by_row = xp.sum(powered * d, axis=0) + (0.0 if cost is None else cost)
+            return xp.sum(block.weigh(by_row), keepdims=True)
+
+        return float(data.sum(kernel)[0]) * self.unit**2
+
+
+@dataclass(frozen=True)
+class MixtureModel:
+    transform: Transform
+    centers: Host  # (c, p), transformed
+    covariances: Host  # (p,) or (c, p, p)
+    proportions: Host
+    df: float
+    m: float
+    outlier_scale: Host  # (2, c)
+
+    @property
+    def variances(self) -> Host:
+        """Each column's variance within a cluster, (p,)."""
+        tied = self.covariances.ndim == 1
+        return self.covariances if tied else np.diagonal(self.covariances, 0, 1, 2).mean(axis=0)
+
+    def reordered(self, order: Host) -> Self:
+        tied = self.covariances.ndim == 1
+        return replace(
+            self,
+            centers=self.centers[order],
+            covariances=self.covariances if tied else self.covariances[order],
+            proportions=self.proportions[order],
+            outlier_scale=self.outlier_scale[:, order],
+        )
+
+    def components(self, data: Dataset) -> Components:
+        return Components(
+            means=data.put(self.centers[None]),
+            covariances=data.put(self.covariances[None]),
+            proportions=data.put(self.proportions[None]),
+            df=np.array([self.df]),
+        )
+
+    def labels(self, data: Dataset) -> Kernel:
+        log_joint = self._log_joint(data)
+        return lambda block: nearest(-log_joint(block))
+
+    def distances(self, data: Dataset) -> Kernel:
+        components = self.components(data)
+        return lambda block: components.distances(block)[0, ...].mT ** 0.5
+
+    def memberships(self, data: Dataset) -> Kernel:
+        log_joint = self._log_joint(data)
+        m = self.m
+        return lambda block: fuzzy_memberships(log_joint(block), m).z.mT
+
+    def outlier_scores(self, data: Dataset) -> Kernel:
+        components = self.components(data)
+        scale = data.put(self.outlier_scale)
+        return lambda block: outlier_score(components.distances(block)[0, ...], scale)
+
+    def row_results(self, data: Dataset) -> Callable[[Block], tuple[Array, Array, Array]]:
+        """Labels, memberships and the mask of outliers, from one evaluation of the distances."""
+        components = self.components(data)
+        scale = data.put(self.outlier_scale)
+        m = self.m
+
+        def kernel(block: Block) -> tuple[Array, Array, Array]:
+            d = components.distances(block)
+            log_joint = components.log_joint(d)[0, ...]
+            is_outlier = outlier_score(d[0, ...], scale) > THRESHOLD
+            return nearest(-log_joint), fuzzy_memberships(log_joint, m).z.mT, is_outlier
+
+        return kernel
+
+    def log_densities(self, data: Dataset) -> Kernel:
+        """(n,), in the caller's units, over the columns that varied in training."""
+        log_joint = self._log_joint(data)
+        log_slopes = self.transform.log_slopes(data.device, data.dtype)
+        return lambda block: (log_sum_exp(log_joint(block)) - log_slopes(block))[0, :]
+
+    def _log_joint(self, data: Dataset) -> Kernel:
+        components = self.components(data)
+        return lambda block: components.log_joint(components.distances(block))[0, ...]
+
+
+Model: TypeAlias = CMeansModel | MixtureModel

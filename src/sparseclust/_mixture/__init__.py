@@ -1,1 +1,0 @@
-"""The mixture family: Student-t and Gaussian components with fuzzy memberships."""

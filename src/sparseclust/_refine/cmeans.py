@@ -1,0 +1,133 @@
+"""The weighted family on all rows: the hard fit, then the soft one."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .._array.device import Host
+from .._array.ops import unit_length
+from .._data.column_stats import Table
+from .._data.sample import Sample
+from .._methods.cmeans import CMeans, Params
+from .._methods.feature_weights import L1Bound, Lasso, Unweighted
+from .._methods.memberships import Hard, Membership
+from .._methods.models import CMeansModel
+from .._search import config
+from .._search.candidates import Candidate
+from .._search.plan import Plan
+from .._search.problem import Problem
+from .cmeans_report import report
+from .results import Fitted
+from .rounds import Fit, Refiner, State
+from .strays import without_strays
+from .warm_start import SoftFit, fuzzifier_schedule, warm_start
+from .workspace import Workspace, workspace
+
+
+def refine_cmeans(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
+    method = plan.method
+    assert isinstance(method, CMeans)
+    assert isinstance(candidate.method, CMeans)
+    work, state = _start(problem, candidate, plan, method)
+    refiner = Refiner(
+        work=work,
+        sample=problem.space.inliers.sample,
+        plan=plan,
+        center_rule=candidate.method.center_rule,
+        stop=plan.stop if isinstance(method.membership, Hard) else config.ROUGH,
+        soften=partial(_soft_fit, problem, candidate, plan, method.membership),
+        prunes=plan.relax and method.weight_rule == Lasso(None) and len(state.centers) > 1,
+    )
+    fit = refiner.finished(_hard_fit(refiner, state, candidate, method, problem.table))
+    return report(problem, candidate, method, fit)
+
+
+def _hard_fit(
+    refiner: Refiner, state: State, candidate: Candidate, method: CMeans, table: Table
+) -> Fit:
+    assert isinstance(candidate.method, CMeans)
+    rule = method.weight_rule
+    found = candidate.method.weight_rule
+    ones = np.ones(len(state.weights))
+    if not isinstance(rule, Lasso | L1Bound):
+        return refiner.fixed(replace(state, weights=ones), rule)
+    if len(state.centers) == 1:
+        return refiner.fixed(replace(state, weights=_weights_of_one_cluster(rule, table)))
+    if _replays(refiner.plan, method, refiner.sample):
+        return refiner.fixed(replace(state, weights=unit_length(ones)), found)
+    relaxed = candidate.is_relaxed and refiner.plan.relax
+    if relaxed and refiner.sample.is_whole:
+        return refiner.fixed(state, found)
+    if candidate.sharpened and isinstance(found, Lasso):
+        rule = found
+    return refiner.selecting(state, rule, relaxed)
+
+
+def _replays(plan: Plan, method: CMeans, sample: Sample) -> bool:
+    """Tell whether the fit on all rows starts at the caller's centres, so its history does too."""
+    affordable = sample.is_whole or isinstance(method.weight_rule, Unweighted)
+    return plan.given_centers is not None and affordable and isinstance(method.membership, Hard)
+
+
+def _start(
+    problem: Problem, candidate: Candidate, plan: Plan, method: CMeans
+) -> tuple[Workspace, State]:
+    """Return the table under the candidate's scaling, and its parameters there."""
+    assert isinstance(candidate.params, Params)
+    transform = candidate.scaling.transform
+    rows = problem.table.data
+    if problem.space.strays.any():
+        kept = candidate.weights > 0
+        model = CMeansModel(
+            transform.select(kept), candidate.centers[:, kept], candidate.weights[kept], 1.0, Hard()
+        )
+        rows = without_strays(rows, model, problem.space)
+    work = workspace(problem, candidate.scaling, rows)
+    c = len(candidate.centers)
+    blank = State(np.tile(work.mean, (c, 1)), np.zeros(work.width), np.zeros(work.width))
+    state = blank.updated(work.data.transform.locate(transform), candidate.params)
+    if candidate.scaling.name in ("standard", "asinh"):
+        before = work.scaling.spread
+        work = work.standardised()
+        state = replace(state, centers=state.centers * (work.scaling.spread / before))
+    if plan.given_centers is not None and _replays(plan, method, problem.space.sample):
+        state = replace(state, centers=work.data.transform.forward(plan.given_centers))
+    return work, state
+
+
+def _weights_of_one_cluster(rule: Lasso | L1Bound, table: Table) -> Host:
+    """With nothing to explain, all columns weigh the same, as far as the rule's limit allows."""
+    std = table.std[table.varying]
+    if isinstance(rule, L1Bound):
+        return np.full(len(std), min(len(std) ** -0.5, rule.bound / len(std)))
+    widest = np.argsort(np.argsort(-std, kind="stable")) < (rule.max_features or len(std))
+    return unit_length(1.0 * widest)
+
+
+def _soft_fit(
+    problem: Problem, candidate: Candidate, plan: Plan, membership: Membership, hard: Fit
+) -> SoftFit | None:
+    if isinstance(membership, Hard):
+        return None
+    method = replace(hard.method, membership=membership)
+    data = hard.active.data
+    params = start = hard.run.params
+    if isinstance(method.weight_rule, Unweighted):
+        data = data.with_pooled_squares()
+        if plan.given_centers is not None:
+            start = replace(
+                start, centers=data.put(data.transform.forward(plan.given_centers)[None])
+            )
+    schedule = fuzzifier_schedule(membership)
+    on_step = partial(plan.progress, "refine")
+    columns = hard.active.columns
+    draw = problem.space.inliers.sample.draw
+    if len(schedule) > 1 and not draw.is_whole and not candidate.spans_all_columns:
+        # Values of m that fail on the sample are not worth passes over all rows.
+        rows = data.subset(draw.index, draw.weights).cached()
+        tried = warm_start(method, schedule, rows, columns, params, start, config.TRIAL, on_step)
+        schedule = schedule if tried.collapsed else schedule[schedule.index(tried.membership.m) :]
+    soft = warm_start(method, schedule, data, columns, params, start, plan.stop, on_step)
+    # If no m keeps the centres apart, the hard fit's are the better answer.
+    return replace(soft, run=hard.run) if soft.collapsed and membership.m is None else soft

@@ -1,0 +1,106 @@
+"""A finished fit of the weighted family, in the caller's columns and units."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._array.device import Host
+from .._array.ops import unit_length
+from .._data.column_stats import Table
+from .._data.transform import Transform
+from .._methods.centers import Spherical
+from .._methods.cmeans import CMeans, Params
+from .._methods.feature_weights import Frozen, L1Bound, Lasso, Unweighted
+from .._methods.memberships import Hard
+from .._methods.models import CMeansModel
+from .._search.candidates import Candidate
+from .._search.problem import Problem
+from .results import Clusters, Fitted, hard_and_soft_stats, importances, in_caller_units
+from .rounds import Fit
+
+
+def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> Fitted:
+    model = fit.model
+    run = (fit.soft or fit).run
+    work = fit.work
+    data = fit.active.data
+    n_columns = data.source.n_columns
+    state = fit.state.updated(fit.active.at, run.params)
+    kept = model.weights > 0
+    rule = fit.method.weight_rule
+    penalty = float(getattr(rule, "penalty", 0.0))
+    gain = (work.variance * (state.explained - penalty))[fit.active.at]
+    graded = gain if isinstance(rule, Frozen | Unweighted) else model.weights
+    history = run.history[:, 0] * model.unit**2
+    if isinstance(rule, Unweighted):
+        history = data.n_counted * (work.variance.sum() * model.unit**2 - history)
+        history[-1] = (replace(model, membership=Hard()) if run is fit.run else model).loss(data)
+
+    settings: dict[str, Any] = {
+        "scaling": work.scaling.name,
+        "metric": "cosine" if model.transform.unit_rows else "euclidean",
+        "relaxed": isinstance(rule, Frozen) and len(model.centers) > 1,
+    }
+    if isinstance(method.weight_rule, Lasso):
+        settings["penalty"] = penalty
+    elif isinstance(method.weight_rule, L1Bound):
+        settings["l1_bound"] = method.weight_rule.bound
+    if not isinstance(model.membership, Hard):
+        settings["m"] = model.membership.m
+
+    mass, means, centers = _means_and_centers(problem, fit)
+    support = model.transform.spread_out(kept, n_columns)
+    shares = model.transform.spread_out(importances(graded, kept), n_columns)
+    params = Params(state.centers[None], state.weights[None], state.explained[None])
+    if isinstance(rule, Unweighted):
+        model = _with_constant_columns(model, problem.table)
+    return Fitted(
+        model=model,
+        data=data if model.transform is data.transform else data.through(model.transform),
+        clusters=Clusters(mass, means, problem.raw.std, support),
+        centers=centers,
+        importances=shares,
+        history=history,
+        converged=run.converged,
+        restart=replace(candidate, scaling=work.scaling, params=params, sharpened=False),
+        largest_penalty=min(float(state.explained.max()), 0.999),
+        settings=settings,
+        collapsed=fit.soft is not None and fit.soft.collapsed,
+    )
+
+
+def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
+    """Return the hard clusters' sizes and means, and the centres, in the caller's units."""
+    raw = problem.raw
+    model = fit.model
+    over = fit.work.data
+    if over.transform.is_linear and over.weights is raw.data.weights:
+        stats, soft = fit.stats
+    else:
+        over = raw.data
+        stats, soft = hard_and_soft_stats(over, model, fit.active.data)
+    means = in_caller_units(raw, over, stats)
+    centers = in_caller_units(raw, over, soft)
+    transform = model.transform
+    own = transform.inverse(model.centers)
+    if not transform.unit_rows:
+        # A curve does not commute with a mean, so such a column reports the cluster's mean.
+        curved = transform.curved
+        centers[:, transform.columns] = np.where(curved, means[:, transform.columns], own)
+    elif isinstance(fit.method.weight_rule, Unweighted) and isinstance(
+        fit.method.center_rule, Spherical
+    ):
+        lengths = np.linalg.norm(centers, axis=1, keepdims=True)
+        centers = transform.spread_out(unit_length(own), centers.shape[1]) * lengths
+    return stats.mass, means, centers
+
+
+def _with_constant_columns(model: CMeansModel, table: Table) -> CMeansModel:
+    """A textbook distance is over all columns: a new row can differ in one that was constant."""
+    p = len(table.mean)
+    if model.transform.width == p:
+        return model
+    transform = Transform(np.arange(p), table.mean, np.full(p, model.unit)).overlay(model.transform)
+    centers = model.transform.spread_out(model.centers, p)
+    return replace(model, transform=transform, centers=centers, weights=np.ones(p))

@@ -1,0 +1,104 @@
+"""On real wide data almost every column is significant. Keep only as many as make the groups."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._array.device import Host, namespace
+from .._array.ops import TINY, download, one_hot
+from .._data.cluster_stats import ClusterStats
+from .._data.dataset import Dataset
+from .._methods.kernels import relative_distances
+from .._search import config
+from .._search.partitions import agreement
+
+_FOLDS = 4
+_MOST_VALUES = 1 << 24  # sizes x clusters x columns
+
+
+class _Trial(NamedTuple):
+    labels: Host  # (sizes, n): of rows left out
+    separation: Host  # (sizes,)
+
+
+def markers_in_turn(stats: ClusterStats, weights: Host) -> Host:
+    """Rank columns (p,): each cluster's best marker, then each one's second, and so on.
+
+    So a small cluster has as many markers as a large one.
+    """
+    centers = stats.means[stats.mass > 0] * np.sqrt(weights)
+    mass = stats.mass[stats.mass > 0, None]
+    others = ((mass * centers).sum(axis=0) - mass * centers) / np.maximum(mass.sum() - mass, TINY)
+    strength = np.abs(centers - others)
+    turn = np.argsort(np.argsort(-strength, axis=1, kind="stable"), axis=1).min(axis=0)
+    return np.argsort(np.lexsort((-strength.max(axis=0), turn)))
+
+
+def few_columns(rows: Dataset, labels: Host, stats: ClusterStats, weights: Host) -> list[Host]:
+    """Return masks of few markers that predict a partition as well as all do, shortest first.
+
+    `rows` are the sample's, over the columns that `stats` and `weights` describe.
+    """
+    c, p = stats.means.shape
+    sizes = config.FEW_COLUMNS * 2 ** np.arange(6)
+    sizes = np.r_[sizes[2 * sizes <= max(p, 2 * config.FEW_COLUMNS)], p]
+    if p <= config.FEW_COLUMNS or len(sizes) * c * p > _MOST_VALUES:
+        return []
+    trial = _left_out(rows, labels, stats, weights, sizes)
+    agrees = agreement(trial.labels, labels[None], c)[:, 0]
+    enough = (agrees >= config.PREDICTED * agrees[-1]) & (
+        trial.separation >= config.SEPARATION_KEPT * trial.separation[-1]
+    )
+    rank = markers_in_turn(stats, weights)
+    return [rank < size for size in sizes[enough & (sizes < p)]]
+
+
+def _left_out(
+    rows: Dataset, labels: Host, stats: ClusterStats, weights: Host, sizes: Host
+) -> _Trial:
+    """Predict each fold from markers and centres that it had no part in.
+
+    With few rows, a short list of columns can fit any partition by chance.
+    """
+    n = len(labels)
+    c = len(stats.mass)
+    fold = np.empty(n, int)
+    fold[np.argsort(labels, kind="stable")] = np.arange(n) % _FOLDS
+    members = one_hot(labels, c, np.empty(0)) * (1 if rows.weights is None else rows.weights)
+    distances = np.empty((len(sizes), c, n))
+    for held in (fold == k for k in range(_FOLDS)):
+        own = members * held
+        mass = stats.mass - own.sum(axis=1)
+        sums = stats.mass[:, None] * stats.means - _sums(rows, own)
+        usable = mass > 1e-6 * stats.mass
+        means = np.where(usable[:, None], sums / np.where(usable, mass, 1)[:, None], stats.means)
+        rank = markers_in_turn(ClusterStats(mass * usable, means), weights)
+        masked = rows.put(weights * (rank < sizes[:, None]))
+        centers = rows.put(np.broadcast_to(means, (len(sizes), *means.shape)))
+        parts = [relative_distances(block, centers, masked) for block in rows.blocks()]
+        distances[..., held] = download(namespace(masked).concat(parts, axis=-1))[..., held]
+    return _Trial(distances.argmin(axis=1), _separation(distances, labels))
+
+
+def _sums(rows: Dataset, members: Host) -> Host:
+    sums = 0.0
+    start = 0
+    for block in rows.blocks():
+        sums = sums + block.sums(rows.put(members[:, start : start + block.n_rows]))
+        start += block.n_rows
+    return download(sums)
+
+
+def _separation(distances: Host, labels: Host) -> Host:
+    """Return how many deviations a row's cluster is from its nearest boundary, on average."""
+    _, c, n = distances.shape
+    margins = distances - distances[:, labels, np.arange(n)][:, None]
+    members = one_hot(labels, c, distances)
+    counts = members.sum(axis=1)
+    mean = margins @ members.T / np.maximum(counts, 1)
+    squares = (margins**2) @ members.T - counts * mean**2
+    # A pair's spread is pooled over its two clusters, since one may hold few rows.
+    pooled = (squares + squares.mT) / np.maximum(counts[:, None] + counts - 2, 1)
+    clearance = (mean + mean.mT) / 2 / np.sqrt(np.maximum(pooled, TINY))
+    clearance[:, np.eye(c, dtype=bool)] = np.inf
+    return np.minimum(clearance.min(axis=1), 3.0) @ counts / n

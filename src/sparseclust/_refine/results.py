@@ -1,0 +1,93 @@
+"""What a fit hands to its estimator. All but `data` is small and on the host."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array.device import Array, Host, namespace
+from .._array.ops import one_hot
+from .._data.blocks import Block
+from .._data.cluster_stats import ClusterStats, cluster_stats
+from .._data.column_stats import Table
+from .._data.dataset import Dataset
+from .._methods.memberships import Hard
+from .._methods.models import CMeansModel, Model
+from .._search.candidates import Candidate
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The hard partition in the caller's units, which summaries are made from."""
+
+    mass: Host  # (c,): rows, or their total weight
+    means: Host  # (c, all columns)
+    std: Host  # (all columns,), over all rows
+    support: Host  # (all columns,): the mask of those kept
+
+    def reordered(self, order: Host) -> "Clusters":
+        return Clusters(self.mass[order], self.means[order], self.std, self.support)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    data: Dataset  # the training rows, under the model's transform
+    clusters: Clusters
+    centers: Host  # (c, all columns), in the caller's units
+    importances: Host  # (all columns,)
+    history: Host  # the objective of the final fit, in the caller's units
+    converged: bool
+    restart: Candidate  # from which a fit under other settings can go on
+    largest_penalty: float  # at which one column is left
+    settings: dict[str, Any]  # those that the fit chose or used, by parameter name
+    collapsed: bool = False  # whether soft centres ran together
+    evidence: float = 0.0
+    n_clusters_scores: dict[int, float] | None = None
+
+
+def in_caller_units(table: Table, data: Dataset, stats: ClusterStats) -> Host:
+    """Return means over a linear transform's columns as means of all the caller's."""
+    means = np.tile(table.mean, (len(stats.mass), 1))
+    filled = np.flatnonzero(stats.mass > 0)
+    means[np.ix_(filled, data.transform.columns)] = data.transform.inverse(stats.means[filled])
+    return means
+
+
+class HardAndSoft(NamedTuple):
+    hard: ClusterStats  # by the labels
+    soft: ClusterStats  # by u^m
+
+
+def hard_stats(over: Dataset, model: Model, data: Dataset) -> ClusterStats:
+    """Add up `over` by the model's labels. `data` has the model's transform."""
+    labels = model.labels(data)
+    like = data.put([0.0])
+    c = len(model.centers)
+    return cluster_stats(over, data, lambda block: one_hot(labels(block), c, like))
+
+
+def hard_and_soft_stats(over: Dataset, model: CMeansModel, data: Dataset) -> HardAndSoft:
+    """Like `hard_stats`, and by u^m in the same pass."""
+    rule = model.membership
+    if isinstance(rule, Hard):
+        stats = hard_stats(over, model, data)
+        return HardAndSoft(stats, stats)
+    squared = model.squared_distances(data)
+
+    def kernel(block: Block) -> Array:
+        d = squared(block)
+        return namespace(d).concat([Hard()(d).u, rule(d).powered])
+
+    both = cluster_stats(over, data, kernel)
+    c = len(model.centers)
+    return HardAndSoft(
+        ClusterStats(both.mass[:c], both.means[:c]), ClusterStats(both.mass[c:], both.means[c:])
+    )
+
+
+def importances(gain: Host, kept: Host) -> Host:
+    """Return shares of the gain that sum to 1, and are positive exactly on the kept columns."""
+    top = gain[kept].max()
+    graded = np.maximum(gain / top, 1e-6) if top > 1e-10 else np.ones(len(gain))
+    return graded * kept / (graded @ kept)

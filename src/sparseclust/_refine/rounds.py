@@ -1,0 +1,208 @@
+"""A hard fit on all rows: iterate on the kept columns, check the others, go on if need be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._array.device import HOST, Host
+from .._array.ops import download, unit_length
+from .._data.cluster_stats import ClusterStats
+from .._data.dataset import Dataset, Output
+from .._data.sample import Sample
+from .._methods.centers import CenterRule
+from .._methods.cmeans import CMeans, Params
+from .._methods.feature_weights import Frozen, L1Bound, Lasso, WeightRule
+from .._methods.loop import Run, Stop, solve
+from .._methods.memberships import Hard
+from .._methods.models import CMeansModel
+from .._search import config
+from .._search.partitions import agreement
+from .._search.penalty import null_share, penalty_for
+from .._search.plan import Plan
+from .few_columns import few_columns
+from .results import HardAndSoft, hard_and_soft_stats
+from .warm_start import SoftFit
+from .workspace import Active, Workspace
+
+
+@dataclass(frozen=True)
+class State:
+    """Parameters on the host, over all columns of the workspace."""
+
+    centers: Host  # (c, p)
+    weights: Host  # (p,)
+    explained: Host  # (p,); 0 where it is not known
+
+    def on(self, active: Active) -> Params:
+        put = active.data.put
+        at = active.at
+        return Params(
+            put(self.centers[None, :, at]),
+            put(self.weights[None, at]),
+            put(self.explained[None, at]),
+        )
+
+    def updated(self, at: Host, params: Params) -> "State":
+        """Take over the parameters of some columns. The others get weight 0."""
+        new = State(self.centers.copy(), np.zeros(len(self.weights)), self.explained.copy())
+        new.centers[:, at] = download(params.centers)[0]
+        new.weights[at] = download(params.weights)[0]
+        new.explained[at] = 0 if params.explained is None else download(params.explained)[0]
+        return new
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A hard fit on all rows and, once it is finished, the soft fit that started from it."""
+
+    work: Workspace
+    active: Active
+    method: CMeans  # of the hard fit
+    run: Run[Params]
+    state: State
+    soft: SoftFit | None = None
+
+    @cached_property
+    def model(self) -> CMeansModel:
+        params = (self.soft or self).run.params
+        return CMeansModel(
+            transform=self.active.data.transform,
+            centers=download(params.centers)[0],
+            weights=download(params.weights)[0],
+            unit=self.work.scaling.unit,
+            membership=self.soft.membership if self.soft else Hard(),
+        )
+
+    @cached_property
+    def stats(self) -> HardAndSoft:
+        """Of every column, at the cost of a pass."""
+        return hard_and_soft_stats(self.work.data, self.model, self.active.data)
+
+    def over_all_columns(self) -> State:
+        """Return the state with the centres and explained shares of the columns left out."""
+        outside = np.ones(self.work.width, bool)
+        outside[self.active.at] = False
+        variance = self.work.variance
+        explained = (
+            np.minimum(self.stats.hard.between(), variance - self.work.scaling.floor) / variance
+        )
+        centers = np.where(outside, self.stats.hard.means, self.state.centers)
+        return State(
+            centers, self.state.weights, np.where(outside, explained, self.state.explained)
+        )
+
+
+@dataclass(frozen=True)
+class Refiner:
+    work: Workspace
+    sample: Sample
+    plan: Plan
+    center_rule: CenterRule
+    stop: Stop
+    soften: Callable[[Fit], SoftFit | None]
+    prunes: bool  # whether many columns may give way to few
+
+    def finished(self, fit: Fit) -> Fit:
+        """Return the fit on as few columns as will do, with its soft memberships."""
+        fit = self._on_few_columns(fit) if self._may_prune(fit) else fit
+        return self._softened(fit)
+
+    def fixed(self, state: State, rule: WeightRule | None = None) -> Fit:
+        """Iterate on the columns that have weight, under a rule or with the weights frozen."""
+        return self._iterate(self._activate(state), state, rule or Frozen(None), self.stop)
+
+    def selecting(self, state: State, rule: Lasso | L1Bound, relaxed: bool) -> Fit:
+        """Alternate fits with checks of all columns, until no column is missing."""
+        active = None
+        if not self.sample.is_whole:
+            active = self._activate(state)
+            state = self._iterate(active, state, Frozen(None), config.FIRST_LOOK).state
+            inside = np.isin(np.arange(self.work.width), active.at)
+            state = replace(state, explained=state.explained * inside)
+        for done in range(config.ROUNDS):
+            resolved = self._resolved(rule, state)
+            weights = resolved(self.work.variance, state.explained).weights
+            state = replace(state, weights=unit_length(1.0 * (weights > 0)) if relaxed else weights)
+            active = self._activate(state, active)
+            own = Frozen(None, getattr(resolved, "penalty", 0.0)) if relaxed else resolved
+            fit = self._iterate(active, state, own, self.stop)
+            fit = fit if self._may_prune(fit) else self._softened(fit)
+            if self.sample.draw.is_capped:
+                break  # a row that outweighs the rest makes any column look explained
+            state = fit.over_all_columns()
+            if not self._misses_columns(rule, resolved, state, active, done):
+                break
+        return fit
+
+    def _softened(self, fit: Fit) -> Fit:
+        soft = None if fit.soft else self.soften(fit)
+        return replace(fit, soft=soft) if soft else fit
+
+    def _may_prune(self, fit: Fit) -> bool:
+        return self.prunes and bool(np.count_nonzero(fit.state.weights) > config.FEW_COLUMNS)
+
+    def _on_few_columns(self, fit: Fit) -> Fit:
+        """Fit again on the fewest columns that reproduce the partition."""
+        kept = np.flatnonzero(fit.state.weights)
+        index = self.sample.draw.index
+        data = self.work.data
+        rows = data.subset(index, None if data.weights is None else data.weights[index])
+        labels = _labels(fit.model, rows)
+        stats = ClusterStats(fit.stats.hard.mass, fit.stats.hard.means[:, kept])
+        for few in few_columns(rows.select(kept).cached(), labels, stats, fit.state.weights[kept]):
+            weights = np.zeros(self.work.width)
+            weights[kept[few]] = unit_length(fit.state.weights[kept[few]])
+            pruned = self.fixed(replace(fit.state, weights=weights), fit.method.weight_rule)
+            same = agreement(_labels(pruned.model, rows)[None], labels[None], len(stats.mass))
+            if same[0, 0] >= config.REPRODUCED:
+                return pruned
+        return fit
+
+    def _activate(self, state: State, present: Active | None = None) -> Active:
+        """Return the columns to read. Those at hand serve, unless most of them are of no use."""
+        needed = np.flatnonzero(state.weights)
+        if present and np.isin(needed, present.at).all() and 2 * len(needed) > len(present.at):
+            return present
+        return self.work.activate(needed)
+
+    def _iterate(self, active: Active, state: State, rule: WeightRule, stop: Stop) -> Fit:
+        start = state.on(active)
+        if isinstance(rule, Frozen):
+            rule = replace(rule, weights=start.weights)
+        method = CMeans(Hard(), rule, self.center_rule)
+        on_step = partial(self.plan.progress, "refine")
+        run = solve(method, active.data, active.columns, start, stop, on_step)
+        return Fit(self.work, active, method, run, state.updated(active.at, run.params))
+
+    def _resolved(self, rule: Lasso | L1Bound, state: State) -> Lasso | L1Bound:
+        """Set the penalty for all rows and columns, where a weaker column is significant."""
+        if isinstance(rule, L1Bound):
+            return rule
+        c = len(state.centers)
+        penalty = penalty_for(rule, state.explained, self.work.n_rows, c, self.work.width)
+        return replace(rule, penalty=penalty)
+
+    def _misses_columns(
+        self,
+        rule: Lasso | L1Bound,
+        resolved: Lasso | L1Bound,
+        state: State,
+        active: Active,
+        done: int,
+    ) -> bool:
+        """Tell whether columns outside are worth two more passes: any at first, then only many."""
+        is_long = not self.sample.draw.is_whole
+        if isinstance(rule, Lasso) and rule.penalty is None and is_long:
+            c = len(state.centers)
+            surely = null_share(config.SURELY / self.work.width, self.work.n_rows, c)
+            resolved = replace(rule, penalty=float(surely))
+        weights = resolved(self.work.variance, state.explained).weights
+        outside = np.delete(weights, active.at).sum()
+        return bool(outside > (config.LATE_WEIGHT * weights.sum() if done and is_long else 0))
+
+
+def _labels(model: CMeansModel, rows: Dataset) -> Host:
+    rows = rows.through(model.transform)
+    return rows.map(model.labels(rows), Output("int64"), HOST)

@@ -1,0 +1,74 @@
+"""From a hard fit to a fuzzy or possibilistic one whose centres stay apart."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.distance import cosine, pdist
+
+from .._array.device import namespace
+from .._array.ops import download, epsilon
+from .._data.dataset import Dataset
+from .._methods.cmeans import CMeans, Params
+from .._methods.feature_weights import Frozen
+from .._methods.loop import Columns, Run, Stop, solve
+from .._methods.memberships import Fuzzy, Possibilistic
+from .._search import config
+
+_SCHEDULE = tuple(1 + 0.5**k for k in range(7))
+
+
+@dataclass(frozen=True)
+class SoftFit:
+    run: Run[Params]
+    membership: Fuzzy | Possibilistic
+    collapsed: bool
+
+
+def fuzzifier_schedule(membership: Fuzzy | Possibilistic) -> Sequence[float]:
+    """Return the values of m to try in turn.
+
+    Repair: at the papers' m = 2, in many dimensions, all centres run to the grand mean.
+    """
+    return _SCHEDULE if membership.m is None else (membership.m,)
+
+
+def warm_start(
+    method: CMeans,
+    schedule: Sequence[float],
+    data: Dataset,
+    columns: Columns,
+    hard: Params,
+    start: Params,
+    stop: Stop,
+    on_step: Callable[[], object],
+) -> SoftFit:
+    """Return the first soft fit that keeps the hard fit's centres apart, or else the last.
+
+    Soft memberships give even a noise column a large explained share. So the soft fit adds no
+    column, and if it would promote weak ones it keeps the hard fit's weights.
+    """
+    membership = method.membership
+    assert isinstance(membership, Fuzzy | Possibilistic)
+    if isinstance(membership, Possibilistic):
+        membership = replace(membership, gamma=_mean_distance(hard, columns))
+    kept = hard.weights[0, :] > 0
+    columns = replace(columns, floor=namespace(kept).where(kept, columns.floor, columns.variance))
+    weights = download(hard.weights)[0]
+    before = pdist(download(hard.centers)[0] * np.sqrt(weights))
+    frozen = Frozen(hard.weights, getattr(method.weight_rule, "penalty", 0.0))
+    for m in schedule:
+        membership = replace(membership, m=m)
+        soft = replace(method, membership=membership)
+        run = solve(soft, data, columns, start, stop, on_step)
+        if cosine(download(run.params.weights)[0], weights) > config.DRIFT:
+            run = solve(replace(soft, weight_rule=frozen), data, columns, start, stop, on_step)
+        after = pdist(download(run.params.centers)[0] * np.sqrt(weights))
+        if (after >= config.APART * before).all():
+            return SoftFit(run, membership, collapsed=False)
+    return SoftFit(run, membership, collapsed=True)
+
+
+def _mean_distance(hard: Params, columns: Columns) -> float:
+    left = np.maximum(1 - download(hard.explained)[0], 1e4 * epsilon(hard.weights))
+    return float(download(hard.weights * columns.variance)[0] @ left)

@@ -1,0 +1,77 @@
+"""All rows and columns under a candidate's scaling, and the few of them that an iteration reads."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._array.device import Host
+from .._array.ops import TINY, download
+from .._data.column_stats import moments
+from .._data.dataset import Dataset
+from .._data.draw import effective_rows
+from .._methods.loop import Columns
+from .._search.problem import Problem
+from .._search.scalings import Scaling
+
+
+@dataclass(frozen=True)
+class Active:
+    """Some of the workspace's columns, copied to the device if they fit."""
+
+    at: Host  # their positions
+    data: Dataset
+    columns: Columns
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Host arrays span every column that varies."""
+
+    scaling: Scaling
+    data: Dataset
+    mean: Host
+    variance: Host
+    n_rows: float  # effective
+
+    @property
+    def width(self) -> int:
+        return len(self.mean)
+
+    def activate(self, at: Host) -> Active:
+        data = self.data.select(at).cached()
+        columns = Columns(
+            mean=data.put(self.mean[at]),
+            variance=data.put(self.variance[at]),
+            floor=data.put(self.scaling.floor[at]),
+            origin=data.put(data.transform.column_step(np.zeros(len(at)))),
+            n_rows=self.n_rows,
+            n_tested=self.width,
+        )
+        return Active(at, data, columns)
+
+    def standardised(self) -> "Workspace":
+        """Give every column unit variance on all rows, where the sample only came close."""
+        std = np.where(self.variance > 1e-12, np.sqrt(self.variance), 1)
+        scaling = self.scaling.rescaled(std)
+        data = self.data.through(scaling.transform)
+        return replace(
+            self, scaling=scaling, data=data, mean=self.mean / std, variance=self.variance / std**2
+        )
+
+
+def workspace(problem: Problem, scaling: Scaling, rows: Dataset) -> Workspace:
+    """Take the table's rows, with the weights of `rows`, under a scaling of the sample."""
+    table = problem.table
+    scaling = scaling.widened(table)
+    transform = scaling.transform
+    data = rows.through(transform)
+    as_described = transform.unit_rows == table.data.transform.unit_rows and transform.asinh is None
+    if as_described and rows.weights is table.data.weights:
+        mean = transform.column_step(table.mean[table.varying])
+        variance = np.maximum((table.std[table.varying] / transform.slopes(0.0)) ** 2, TINY)
+    else:
+        mean, variance = map(download, moments(data))
+    n_rows = max(
+        effective_rows(data.n_counted, data.weights), problem.space.inliers.sample.n_effective
+    )
+    return Workspace(scaling, data, mean, variance, n_rows)

@@ -1,1 +1,0 @@
-"""The data as row blocks: where they come from, their summaries and the row sample."""

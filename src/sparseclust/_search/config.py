@@ -1,0 +1,82 @@
+"""Every number of the search and the refinement that was chosen by trial, with its reason.
+
+The score's own numbers are fitted, and are in `score.json`. A change here that alters the pool or
+a measure calls for `python bench/train_score.py`.
+"""
+
+from .._methods.loop import Stop
+
+# Scalings
+ASINH_MISFIT = 0.1  # of a column's Gaussian quantile plot; below it the column stays linear
+ASINH_GAIN = 0.5  # an asinh must halve the misfit: one that only dents it has met separate groups
+ASINH_COFACTORS = (4, 1, 0.4, 0.15)  # times the typical distance from the origin
+LOCAL_GAIN = 0.7  # some column's local spread must be this far below its deviation to matter
+LOG_COLUMNS = 50  # from here, columns are many measurements of one kind and can share a logarithm
+FLOAT32_SPREAD = 0.01  # of a deviation; groups that are tighter lose their digits in float32
+
+WIDE = 1000  # columns, from which a scaling for each one finds nothing that the others miss
+SPHERE_COLUMNS = 8  # with fewer, centres of one length cannot follow the groups
+SHARED_UNIT = 5  # how far the wider columns may exceed the median one, if they share a unit
+
+# Strays
+STRAY_NORM = 4.0  # times the median squared norm; nearer rows are not looked at
+STRAY_NEIGHBOR = 3  # so that four rows that lie far out together are a group
+STRAY_GAP = 8.0  # times the median squared norm, which is twice the usual distance between rows
+STRAY_ISOLATION = 1 / 16  # of its squared norm; a row with nearer neighbours is one of a far group
+STRAY_CUT = 2.0  # times the squared distance to a centre that 99% of the other rows are within
+
+# Starts
+MOST_AXES = 50  # principal axes under a graph; more add noise to the distances
+NEIGHBORS = (3, 10)  # the range of a graph's degree; within it, a third of a mean cluster
+TELEPORT = 0.05  # of a graph's weight, spread over all pairs so that islands get no eigenvector
+OVERCLUSTERING = 3  # times the clusters, before merging: two leaves groups without a centre
+WHITENED_AXES = 20  # with more, chance alone separates a partition
+ROWS_PER_AXIS = 6  # likewise
+PAIRED_COLUMNS = 1024  # whose correlations are all taken; the cost is their square
+RESTART_COLUMNS = 256  # the heaviest; a restart is for signals in few columns
+FULL_POOL_CLUSTERS = 51  # with more the sample grows, and graphs and measures cost too much
+CLEAR = 1.85  # deviations from a cluster to its boundaries; halving a uniform gives 1.73
+START = Stop(max_iter=12, tol=0.05)  # of k-means on principal scores
+TEXTBOOK_WORK = 1 << 18  # starts x clusters x rows; merging leaves little for more starts to gain
+TEXTBOOK = Stop(max_iter=30, tol=1e-3)
+
+# Candidates
+EXPLORE = Stop(max_iter=3, tol=0.01)  # under a mild penalty, while columns can still return
+SETTLE = Stop(max_iter=8, tol=0.03)  # enough to rank candidates; the winner is iterated further
+MIXTURE = Stop(max_iter=25, tol=1e-3)
+FALSE_DISCOVERIES = 0.05
+SHARPER_PENALTIES = (0.5, 0.75, 0.875)  # of the way from the penalty to the best column
+SHARPER_GAIN = 1.02  # how much better a higher penalty must explain the kept columns
+MIXTURE_STARTS = 3  # distinct partitions of the pool that a mixture is fitted from
+
+# Ranking
+TEMPERATURE = 0.03  # of ARI: the score's error, within which candidates share the vote
+ALTERNATIVE_TEMPERATURE = 0.1  # flatter, since a user who asks for more doubts the score
+SAME = 0.99  # the ARI from which two partitions are one, and the plainer model is taken
+SIMILAR = 0.94  # the same, for a plainer model that also scores about as well
+AS_WELL = 0.02
+DISTINCT = 0.7  # the ARI below which a grouping is an alternative
+PUBLISHED_LEAD = 1.5  # times the nats of sparcl's route, that another fit under its bound needs
+
+# Evidence and the number of clusters
+VALLEY = 2.0  # the z-score of a dip between two centres that counts
+CLEARLY_MORE = 2.2  # like CLEAR, for a larger number of clusters to win on its shape
+
+# The gap statistic
+GAP_GRID = 8
+GAP_STEP = Stop(max_iter=10, tol=0.03)
+
+# Refinement on all rows
+ROUNDS = 6  # of fitting the kept columns and checking the others
+ROUGH = Stop(max_iter=300, tol=1e-2)  # of fits that only prepare the final one
+SURELY = 0.01  # the chance that some noise column starts another round
+LATE_WEIGHT = 0.1  # the share of the weight that new columns need for a third round
+FEW_COLUMNS = 100  # up to here every significant column is kept
+REPRODUCED = 0.85  # the ARI with the fit on all columns that fewer of them must reach
+PREDICTED = 0.9  # of the ARI on rows left out, likewise
+SEPARATION_KEPT = 0.9  # of the gap between clusters, on rows left out, that they must keep
+APART = 0.8  # of the hard fit's distance between two centres, that a soft fit must keep
+DRIFT = 0.01  # the cosine distance from the hard weights, beyond which a soft fit keeps those
+FIRST_LOOK = Stop(max_iter=3, tol=0.05)  # at all rows, before the penalty is set for them
+TRIAL = Stop(max_iter=30, tol=1e-2)  # of a fuzzifier, on the sample
+SELECTION_STEPS = 8  # of a mixture on all rows, before its columns are fixed

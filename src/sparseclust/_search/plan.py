@@ -1,0 +1,73 @@
+"""What an estimator asks the pipeline for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .._array.device import Host
+from .._methods.cmeans import CMeans
+from .._methods.feature_weights import L1Bound, Lasso
+from .._methods.loop import Stop
+from .._methods.tmixture import TMixture
+
+
+@dataclass(frozen=True)
+class KMeansPlusPlus:
+    n_init: int
+
+
+@dataclass(frozen=True)
+class RandomRows:
+    n_init: int
+
+
+@dataclass(frozen=True)
+class GivenCenters:
+    centers: Host  # (c, all columns), in the caller's units
+
+
+Seeding: TypeAlias = KMeansPlusPlus | RandomRows | GivenCenters
+
+
+@dataclass(frozen=True)
+class MeansPenalty:
+    """The lasso on a mixture's means. With neither a z-score nor `lam`, the BIC chooses."""
+
+    z_score: float | None = None
+    lam: float | None = None
+    max_features: int | None = None
+    refit: bool = True
+
+    @property
+    def value(self) -> float | None:
+        return self.z_score if self.lam is None else self.lam
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: CMeans | TMixture
+    n_clusters: int | None  # None chooses it
+    stop: Stop  # of the final fit on all rows
+    max_clusters: int = 0
+    n_init: int = 10
+    seeding: Seeding | None = None  # one of the papers' starts, or None for the pool
+    scaling: str | None = "auto"
+    metric: str = "euclidean"
+    relax: bool = False  # whether the search may freeze the columns and their weights
+    means_penalty: MeansPenalty | None = None
+    progress: Callable[[str], object] = lambda _stage: None
+
+    @property
+    def ignores_strays(self) -> bool:
+        """The textbook methods, the papers' starts and sparcl's given bound count every row."""
+        if self.seeding is not None:
+            return False
+        if isinstance(self.method, TMixture):
+            return True
+        return isinstance(self.method.weight_rule, Lasso) or self.method.weight_rule == L1Bound(
+            None
+        )
+
+    @property
+    def given_centers(self) -> Host | None:
+        return self.seeding.centers if isinstance(self.seeding, GivenCenters) else None

@@ -1,0 +1,214 @@
+"""The pool: candidates from many starts, under every scaling that may suit the sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._array.device import Host
+from .._data.principal import principal_scores
+from .._methods.centers import CenterRule, Means, Spherical
+from .._methods.cmeans import CMeans
+from .._methods.feature_weights import Frozen, L1Bound, Lasso
+from .._methods.memberships import Hard
+from . import config, kmeans, starts
+from .all_columns import on_all_columns
+from .candidates import Candidate, relaxed, sharpened, weighted
+from .evidence import dependence, stands_clear
+from .partitions import distinct
+from .space import Scaled, Space, Variant
+from .starts import Graphs
+
+Starts: TypeAlias = dict[str, Host]
+
+
+class Options(NamedTuple):
+    rule: Lasso | L1Bound
+    scaling: str | None  # "auto" tries all that suit
+    cosine: bool  # whether to try rows of unit length too
+    relax: bool
+    progress: Callable[[str], object]
+
+
+class Look(NamedTuple):
+    """What the principal scores of one variant show."""
+
+    graphs: Graphs
+    starts: Starts
+
+
+@dataclass(frozen=True)
+class Pool:
+    candidates: list[Candidate]  # plainest model first
+    looks: list[Look]
+
+
+class _Recipe(NamedTuple):
+    """The starts that a variant is fitted from, under iterated weights and relaxed."""
+
+    weighted: tuple[str, ...]
+    relaxed: tuple[str, ...]
+
+
+_FIRST = _Recipe(
+    weighted=(
+        "leading",
+        "consensus",
+        "two modes",
+        "clumpy",
+        "wide",
+        "correlated",
+        "separated",
+        "small group",
+        "small group, wide",
+    ),
+    relaxed=("leading", "principal", "graph", "consensus", "separated", "small group, wide"),
+)
+_OTHER = _Recipe(
+    weighted=("leading", "graph", "clumpy", "wide", "separated"),
+    relaxed=("principal", "direction", "graph", "consensus"),
+)
+_COSINE = _Recipe(weighted=("graph",), relaxed=("direction", "graph", "angle graph", "consensus"))
+
+
+def build_pool(space: Space, options: Options, c: int) -> Pool:
+    variants = _variants(space, options)
+    looks: dict[Variant, Look] = {}
+    for variant in variants:
+        options.progress("search")
+        looks[variant] = _look(space, variant, c)
+    shared = _shared_starts(space, variants[0], list(looks.values()), c)
+    candidates: list[Candidate] = []
+    for variant, look in looks.items():
+        options.progress("search")
+        recipe = _FIRST if variant == variants[0] else _COSINE if variant.unit_rows else _OTHER
+        candidates += _candidates(space, variant, recipe, look.starts | shared, options, c)
+    candidates += _on_all_columns(space, options, c)
+    if space.embedded is None or space.sample.draw.is_whole:
+        return Pool(candidates, list(looks.values()))
+    # The other looks may be blind to what the embedding's many rows show.
+    return Pool(candidates, [*looks.values(), _look(space.embedded, Variant(None), c)])
+
+
+def light_pool(space: Space, options: Options, c: int) -> list[Candidate]:
+    """Return a few candidates, from k-means alone, for more clusters than a pool can afford."""
+    candidates = []
+    for variant in _variants(space, options._replace(cosine=False))[:2]:
+        options.progress("search")
+        scaled = space.scaled(*variant)
+        named = _cluster(space, {"principal": space.scores(*variant)}, c)
+        candidates += weighted(scaled, named, c, options.rule)
+        if options.relax and isinstance(options.rule, Lasso):
+            candidates += relaxed(scaled, named, c, options.rule)
+    return candidates + _on_all_columns(space, options, c)
+
+
+def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
+    """Return the first fit of a long table, if its groups are too plain to need rivals."""
+    if space.sample.draw.is_whole or space.sample.mostly_zero:
+        return None
+    variant = _variants(space, options)[0]
+    P = space.scores(*variant)
+    named = _distinct(
+        _cluster(space, {"leading": P[:, : c - 1], "principal": P[:, : 2 * c + 4]}, c)
+    )
+    best = max(weighted(space.scaled(*variant), named, c, options.rule), key=Candidate.objective)
+    # The tail of a skewed column also stands clear.
+    linear = space.asinh is None or not (space.asinh.cofactor * best.weights).any()
+    clear = linear and stands_clear(space, best, config.CLEAR, 0.2 * space.n_rows / c)
+    return best if clear and dependence(space, best.labels[None], c).nats[0] > 0 else None
+
+
+def _variants(space: Space, options: Options) -> list[Variant]:
+    if options.scaling != "auto":
+        return [Variant(options.scaling)]
+    names = space.suitable_scalings()
+    variants = [Variant(name) for name in names]
+    p = len(space.sample.columns)
+    if options.cosine and p > 2:
+        variants.append(Variant(None, unit_rows=True))
+    if options.cosine and p > config.SPHERE_COLUMNS:
+        variants.append(Variant(names[0], unit_rows=True))
+    return variants
+
+
+def _look(space: Space, variant: Variant, c: int) -> Look:
+    P = space.scores(*variant)
+    graphs = starts.graphs_of(P, c, variant.unit_rows)
+    projections = starts.principal_projections(P, c) | starts.graph_projections(graphs, c)
+    return Look(graphs, _cluster(space, projections, c))
+
+
+def _shared_starts(space: Space, first: Variant, looks: list[Look], c: int) -> Starts:
+    """Return the starts that do not depend on the scaling."""
+    shared = _cluster(space, starts.column_projections(space, c), c)
+    axes = starts.axis_projections(space, c)
+    labels = kmeans.cluster(axes.projections, space.weights, c)
+    shared["separated"] = starts.most_separated(space, labels, axes.n_axes, c)
+    P = space.scores(*first)
+    small = kmeans.split_off_small_group([P[:, : c + 1], P[:, : 2 * c + 12]], space.weights, c)
+    shared |= dict(zip(("small group", "small group, wide"), small, strict=True))
+    votes = np.array([labels for look in looks for labels in look.starts.values()])
+    return shared | _cluster(space, {"consensus": starts.consensus_projection(votes, c)}, c)
+
+
+def _candidates(
+    space: Space, variant: Variant, recipe: _Recipe, named: Starts, options: Options, c: int
+) -> list[Candidate]:
+    scaled = space.scaled(*variant)
+    rule = options.rule
+    found = weighted(scaled, _distinct({name: named[name] for name in recipe.weighted}), c, rule)
+    again: Starts = {}
+    if recipe is _FIRST or variant.scaling in ("asinh", "local"):
+        again = _restarts(space, scaled, found, c)
+        found += weighted(scaled, again, c, rule)
+    if recipe is _FIRST and rule == Lasso(None):
+        found += sharpened(scaled, max(found, key=Candidate.objective))
+    if options.relax and isinstance(rule, Lasso):
+        spherical = variant.unit_rows and len(space.sample.columns) > config.SPHERE_COLUMNS
+        center_rule: CenterRule = Spherical(centered=True) if spherical else Means()
+        own = {name: named[name] for name in recipe.relaxed}
+        found += relaxed(scaled, _distinct(own | again), c, rule, center_rule)
+    return found
+
+
+def _restarts(space: Space, scaled: Scaled, found: list[Candidate], c: int) -> Starts:
+    """Start again on the columns that the best fits kept, where most of the noise is gone."""
+    nats = dependence(space, np.array([candidate.labels for candidate in found]), c).nats
+    strongest = _on_kept_columns(space, scaled, max(found, key=Candidate.objective), c)
+    projections = {
+        "restart": strongest,
+        "restart on fewer axes": strongest[:, : c // 2],
+        "dependent restart": _on_kept_columns(space, scaled, found[nats.argmax()], c),
+    }
+    return _distinct(_cluster(space, projections, c))
+
+
+def _on_kept_columns(space: Space, scaled: Scaled, candidate: Candidate, c: int) -> Host:
+    weights = candidate.weights
+    count = min(np.count_nonzero(weights), config.RESTART_COLUMNS)
+    kept = np.argsort(-weights, kind="stable")[:count]
+    # Halfway to equal weights, so that the restart can leave the fit's own optimum.
+    return principal_scores(scaled.Z[:, kept] * weights[kept] ** 0.25, space.weights, c - 1)
+
+
+def _on_all_columns(space: Space, options: Options, c: int) -> list[Candidate]:
+    embedding = space.sample.embedding
+    if embedding is None or options.scaling not in (
+        "auto",
+        "damped" if embedding.is_damped else "standard",
+    ):
+        return []
+    method = CMeans(Hard(), Frozen(None) if options.relax else options.rule)
+    return [on_all_columns(space, c, method)]
+
+
+def _cluster(space: Space, projections: dict[str, Host], c: int) -> Starts:
+    labels = kmeans.cluster(list(projections.values()), space.weights, c)
+    return dict(zip(projections, labels, strict=True))
+
+
+def _distinct(named: Starts) -> Starts:
+    names = list(named)
+    return {names[i]: named[names[i]] for i in distinct(np.array(list(named.values())))[0]}

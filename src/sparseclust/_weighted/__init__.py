@@ -1,1 +1,0 @@
-"""The feature-weighted family: k-means and c-means with a weight on every column."""
