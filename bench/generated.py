@@ -274,6 +274,51 @@ def directions(rng: Rng, c: int, n: int) -> Case:
     return Case(X * rng.lognormal(0, rng.uniform(0.3, 1.2), (n, 1)), y)
 
 
+def sizes_of_things(rng: Rng, c: int, n: int) -> Case:
+    """Lengths, areas and counts in their own units, which share a few skewed factors."""
+    y = draw_labels(rng, n, c)
+    k = between(rng, 2, 6)
+    centers = rng.normal(size=(c, k))
+    centers *= rng.uniform(2.2, 5) / np.median(pdist(centers))
+    factors = centers[y] + rng.normal(size=(n, k)) * rng.uniform(0.6, 1.4, (c, 1))[y]
+    p = between(rng, 5, 50)
+    X = factors @ (rng.normal(size=(k, p)) * (rng.random((k, p)) < 0.6)) + rng.normal(
+        size=(n, p)
+    ) * rng.uniform(0.2, 1.5, p)
+    X = np.exp(X / X.std(axis=0) * rng.uniform(0.1, 1.2, p))
+    if rng.random() < 0.3:
+        X = np.maximum(
+            X - np.quantile(X, rng.uniform(0.4, 0.85), axis=0) * (rng.random(p) < 0.8), 0
+        )
+    return Case(X * 10 ** rng.uniform(-2, 2, p), y)
+
+
+def arrays(rng: Rng, c: int, n: int) -> Case:
+    """Few samples of many genes, with batch effects that can be stronger than the groups."""
+    c = min(c, 8)
+    y = draw_labels(rng, max(between(rng, 35, 200), 8 * c), c)
+    n, p = len(y), between(rng, 800, 4000)
+    effects = rng.normal(size=(c, p)) * (rng.random((c, p)) < log_uniform(rng, 0.01, 0.2))
+    k = between(rng, 2, 12)
+    loadings = (
+        rng.normal(size=(k, p))
+        * (rng.random((k, p)) < 0.5)
+        * rng.uniform(0.2, 1)
+        / np.arange(1, k + 1)[:, None] ** 0.5
+    )
+    X = (
+        effects[y] * rng.uniform(1, 2.5)
+        + rng.normal(size=(n, k)) @ loadings
+        + rng.normal(size=(n, p))
+    )
+    X = (
+        X * rng.lognormal(-0.7, 0.4, p)
+        + rng.normal(6, 1.5, p)
+        + rng.normal(0, rng.uniform(0, 0.4), (n, 1))
+    )
+    return Case(np.exp(X) if rng.random() < 0.4 else X, y)
+
+
 def long_and_thin(rng: Rng, c: int, n: int) -> Case:
     """A signal that a few thousand rows barely show."""
     c = max(c, 5)
@@ -284,7 +329,9 @@ def long_and_thin(rng: Rng, c: int, n: int) -> Case:
 
 
 TABLES = {
-    measurements: 87,
+    measurements: 76,
+    sizes_of_things: 7,
+    arrays: 4,
     questionnaire: 3,
     documents: 3,
     cells: 2.5,

@@ -33,7 +33,7 @@ class Table:
         related = re.match(RELATED, self.name)
         return related.group() if related else self.name
 
-    def load(self, most_rows: int | None = MOST_ROWS) -> Case:
+    def load(self, most_rows: int | None = MOST_ROWS, prepared: bool = True) -> Case:
         file = np.load(self.path)
         if "indptr" in file:
             X = sparse.csr_array((file["data"], file["indices"], file["indptr"]), file["shape"])
@@ -43,7 +43,8 @@ class Table:
         if most_rows and len(rows) > most_rows:
             rows = np.sort(np.random.default_rng(0).choice(len(rows), most_rows, replace=False))
         y = np.unique(file["y"][rows], return_inverse=True)[1]
-        return Case(_prepared(X[rows].astype("float32"), self.family), y)
+        X = X[rows].astype("float32")
+        return Case(_prepared(X, self.family) if prepared else X, y)
 
 
 def tables() -> list[Table]:
@@ -55,23 +56,39 @@ def tables() -> list[Table]:
     return found + [Table(x, x.parent.name) for x in sorted(folder.parent.glob("corpus/*/*.npz"))]
 
 
-def variant(case: Case, rng: Rng) -> Case:
-    """Return another task from a table: some of its classes and rows, perhaps among noise."""
-    sizes = np.bincount(case.y)
-    classes = np.flatnonzero(sizes >= 6)
-    classes = rng.choice(classes, rng.integers(2, min(len(classes), 10) + 1), replace=False)
-    rows = np.flatnonzero(np.isin(case.y, classes))
-    size = min(len(rows), max(int(min(len(rows), 900) * rng.uniform(0.4, 1)), 40))
-    rows = np.sort(rng.choice(rows, size, replace=False))
+def variant(table: Table, rng: Rng) -> Case:
+    """Return another task from a table: some of its classes, rows and columns, or among noise."""
+    case = table.load(prepared=rng.random() < 0.8)
+    rows = _some_rows(case.y, rng)
     X = case.X[rows]
     X = X.toarray() if sparse.issparse(X) else X
     y = np.unique(case.y[rows], return_inverse=True)[1]
     p = X.shape[1]
     if p > 1000:
         X = X[:, rng.choice(p, min(p, rng.integers(1000, 4000)), replace=False)]
-    if p < 70 and rng.random() < 0.4:
+    elif p > 5 and rng.random() < 0.4:
+        X = X[:, rng.choice(p, max(int(p * rng.uniform(0.3, 0.9)), 4), replace=False)]
+    if p < 70 and rng.random() < 0.3:
         return with_shuffled_columns(Case(X, y), int(10 ** rng.uniform(1.3, 2.9)))(rng)
     return Case(X, y)
+
+
+def _some_rows(y: np.ndarray, rng: Rng) -> np.ndarray:
+    classes = np.flatnonzero(np.bincount(y) >= 6)
+    classes = rng.choice(classes, rng.integers(2, min(len(classes), 10) + 1), replace=False)
+    members = [rng.permutation(np.flatnonzero(y == k)) for k in classes]
+    sizes = np.array([len(rows) for rows in members], float)
+    balance = rng.random()
+    if balance < 0.25:
+        sizes = np.minimum(sizes, 1.5 * sizes.min())
+    elif balance < 0.5:
+        sizes *= rng.uniform(0.2, 1, len(sizes))
+    sizes *= min(900 / sizes.sum(), 1) * rng.uniform(0.5, 1)
+    return np.sort(
+        np.concatenate(
+            [rows[: max(int(size), 12)] for rows, size in zip(members, sizes, strict=True)]
+        )
+    )
 
 
 def _family(path: Path) -> str:

@@ -35,9 +35,9 @@ from sparseclust._search.partitions import agreement
 from sparseclust._search.pool import Options, build_pool
 
 SHARES = {"real": 0.2, "variant": 0.3, "generated": 0.4, "suite": 0.1}  # of the training loss
-NETWORKS = 6  # averaged, which steadies the choice between seeds
+NETWORKS = 5  # averaged, which steadies the choice between seeds
 UNITS = 16
-STEPS = 1200
+STEPS = 1500
 DECAY = 3e-4
 NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is known by its levels
 SHARPNESS = 0.07  # of the softmax under which the chosen candidate's ARI is maximised
@@ -60,7 +60,7 @@ def example(kind: str, source, seed: int) -> Example:
     elif kind == "suite":
         case = scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed)
     else:
-        case = source.load() if kind == "real" else real.variant(source.load(), rng)
+        case = source.load() if kind == "real" else real.variant(source, rng)
     c = case.n_clusters
     plan = sc.LassoKMeans(c)._plan()
     with np.errstate(all="ignore"):
@@ -80,7 +80,11 @@ def collect(n_generated: int) -> list[Example]:
 
     recipes = [(suite, name) for suite, named in scenarios.SUITES.items() for name in named]
     tasks = [("real", table, seed) for table in real.tables() for seed in seeds(1)]
-    tasks += [("variant", table, seed) for table in real.tables() for seed in seeds(12)]
+    for table in real.tables():
+        # Narrow tables are quick, and differ most from one task to the next.
+        tasks += [
+            ("variant", table, seed) for seed in seeds(22 if table.family == "tables" else 10)
+        ]
     tasks += [("suite", recipe, seed) for recipe in recipes for seed in seeds(5)]
     tasks += [("generated", None, seed) for seed in seeds(n_generated)]
     return Parallel(-1, verbose=1)(delayed(example)(*task) for task in tasks)

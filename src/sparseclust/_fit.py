@@ -92,6 +92,7 @@ def numbered_by_appearance(fitted: Fitted) -> Fitted:
         model=model.reordered(order),
         clusters=fitted.clusters.reordered(order),
         centers=fitted.centers[order],
+        restart=fitted.restart.reordered(order),
     )
 
 

@@ -97,7 +97,7 @@ def test_the_sample_is_the_same_from_every_container_and_device(backend):
         sample = sample_of(held)
         np.testing.assert_array_equal(sample.draw.index, sample_of(X).draw.index)
         np.testing.assert_array_equal(sample.X, X[sample.draw.index])
-    np.testing.assert_allclose(sample.lengths, np.linalg.norm(sample.X, axis=1))
+    np.testing.assert_allclose(sample.lengths, np.linalg.norm(sample.X.astype(float), axis=1))
 
 
 def test_a_wide_sample_keeps_the_columns_that_move_together(rng):

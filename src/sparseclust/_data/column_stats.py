@@ -47,6 +47,11 @@ class Table:
     def varying(self) -> Host:
         return self.data.transform.columns
 
+    def widest(self, count: int | None) -> Host:
+        """Return the mask of so many varying columns, those of largest deviation; None for all."""
+        std = self.std[self.varying]
+        return np.argsort(np.argsort(-std, kind="stable")) < (count or len(std))
+
 
 def describe(data: Dataset) -> Table:
     """Read all rows once. Raise if they cannot be clustered; widen the dtype if need be."""

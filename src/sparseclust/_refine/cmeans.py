@@ -9,6 +9,7 @@ from .._array.device import Host
 from .._array.ops import unit_length
 from .._data.column_stats import Table
 from .._data.sample import Sample
+from .._methods.centers import Means
 from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import L1Bound, Lasso, Unweighted
 from .._methods.memberships import Hard, Membership
@@ -34,7 +35,10 @@ def refine_cmeans(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
         work=work,
         sample=problem.space.inliers.sample,
         plan=plan,
-        center_rule=candidate.method.center_rule,
+        # Under iterated weights, which can end on one column, centres of one length would meet.
+        center_rule=Means()
+        if candidate.is_relaxed and not plan.relax
+        else candidate.method.center_rule,
         stop=plan.stop if isinstance(method.membership, Hard) else config.ROUGH,
         soften=partial(_soft_fit, problem, candidate, plan, method.membership),
         prunes=plan.relax and method.weight_rule == Lasso(None) and len(state.centers) > 1,
@@ -98,11 +102,10 @@ def _start(
 
 def _weights_of_one_cluster(rule: Lasso | L1Bound, table: Table) -> Host:
     """With nothing to explain, all columns weigh the same, as far as the rule's limit allows."""
-    std = table.std[table.varying]
+    p = len(table.varying)
     if isinstance(rule, L1Bound):
-        return np.full(len(std), min(len(std) ** -0.5, rule.bound / len(std)))
-    widest = np.argsort(np.argsort(-std, kind="stable")) < (rule.max_features or len(std))
-    return unit_length(1.0 * widest)
+        return np.full(p, min(p**-0.5, rule.bound / p))
+    return unit_length(1.0 * table.widest(rule.max_features))
 
 
 def _soft_fit(

@@ -8,6 +8,7 @@ from .._array.device import Host, namespace
 from .._array.ops import TINY, download, one_hot
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset
+from .._data.sample import Sample
 from .._methods.kernels import relative_distances
 from .._search import config
 from .._search.partitions import agreement
@@ -19,6 +20,12 @@ _MOST_VALUES = 1 << 24  # sizes x clusters x columns
 class _Trial(NamedTuple):
     labels: Host  # (sizes, n): of rows left out
     separation: Host  # (sizes,)
+
+
+def sample_rows(data: Dataset, sample: Sample) -> Dataset:
+    """Return the sample's rows with the weights that they have in sums over all rows."""
+    index = sample.draw.index
+    return data.subset(index, None if data.weights is None else data.weights[index])
 
 
 def markers_in_turn(stats: ClusterStats, weights: Host) -> Host:

@@ -1,14 +1,12 @@
-"""A mixture on all rows: settle which columns pay, let the lasso decide, and fit on those."""
+"""A mixture on all rows: its columns are chosen, and then it is fitted on those."""
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from .._array.device import HOST, Host, to_host
+from .._array.device import HOST, Host
 from .._array.ops import download
-from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
 from .._data.sample import Sample
 from .._methods.covariances import TiedDiagonal
@@ -19,12 +17,11 @@ from .._methods.models import MixtureModel
 from .._methods.outliers import outlier_scale
 from .._methods.student_t import Components, least_df
 from .._methods.tmixture import TMixture
-from .._search import config
 from .._search.candidates import Candidate
 from .._search.mixtures import selecting
 from .._search.plan import MeansPenalty, Plan
 from .._search.problem import Problem
-from .few_columns import few_columns
+from .mixture_columns import choose_columns, means_lasso
 from .results import Clusters, Fitted, hard_stats, importances, in_caller_units
 from .workspace import Active, Workspace, workspace
 
@@ -34,75 +31,84 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
     assert isinstance(method, TMixture)
     work = workspace(problem, candidate.scaling, problem.table.data)
     active = work.activate(np.arange(work.width))
-    data = active.data
-    components = _widened(candidate, work, data, method)
+    components = _widened(candidate, work, active.data, method)
     selection = _selection(candidate, work)
-    on_step = partial(plan.progress, "refine")
     penalty = plan.means_penalty
-    support = Support(np.ones(work.width, bool), 0.0)
     lasso = None
-    if penalty is not None and len(candidate.centers) == 1:
-        widest = np.argsort(np.argsort(-problem.table.std[problem.table.varying], kind="stable"))
-        support = Support(widest < (penalty.max_features or work.width), penalty.value or 0.0)
-    elif penalty is not None:
-        run = _settle_columns(
-            method, Keep() if penalty.value == 0 else selection, active, components, plan
+    if penalty is None:
+        support = Support(np.ones(work.width, bool), 0.0)
+    elif len(candidate.centers) == 1:
+        support = Support(problem.table.widest(penalty.max_features), penalty.value or 0.0)
+    else:
+        components, lasso, support = choose_columns(
+            plan, problem.space.sample, active, components, selection
         )
-        components = run.params
-        lasso = _lasso(run, active, penalty, selection)
-        support = _support(problem.space.sample, lasso, selection, run, active, plan)
-        method = selecting(method, Keep(support.kept), data)
+        method = selecting(method, Keep(support.kept), active.data)
     # The objective grows with the columns, and so does the drift of the df that moves no row.
     stop = Stop(plan.stop.max_iter, plan.stop.tol * max(work.width / 20, 1))
-    run = solve(method, data, active.columns, replace(components, price=None), stop, on_step)
+    run = solve(
+        method, active.data, active.columns, components, stop, partial(plan.progress, "refine")
+    )
 
     means = download(run.params.means)[0]
     if lasso is not None and penalty is not None and not penalty.refit:
-        means = _lasso(run, active, penalty, Keep()).shrunk(support)
-    model = _model(problem.space.sample, data, run.params, means, method.m)
-    stats = hard_stats(problem.raw.data, model, data)
-    settings: dict[str, Any] = {"scaling": work.scaling.name, "m": model.m, "df": model.df}
-    if penalty is not None:
-        settings["penalty"] = support.penalty
-    if penalty is not None and penalty.lam is not None:
-        z_scores = MeansLasso.in_z_scores(run.stats, active.columns)
-        settings |= {"lam": support.penalty, "penalty": z_scores.penalty_for(support.kept.sum())}
-
-    transform = model.transform
-    n_columns = data.source.n_columns
+        means = means_lasso(run.stats, active, penalty).shrunk(support)
+    model = _model(problem.space.sample, active.data, run.params, means, method.m)
+    stats = hard_stats(problem.raw.data, model, active.data)
+    n_columns = len(problem.raw.mean)
     centers = np.tile(problem.raw.mean, (len(means), 1))
-    centers[:, transform.columns] = transform.inverse(means)
+    centers[:, model.transform.columns] = model.transform.inverse(means)
     gain = stats.between() if lasso is None else lasso.gain
-    restart = Candidate(
-        candidate.start,
-        work.scaling,
-        replace(method, covariance=TiedDiagonal(selection)),
-        Components(
-            means[None],
-            model.variances[None],
-            model.proportions[None],
-            run.params.df,
-            support.kept[None],
-        ),
-        candidate.distances,
-    )
     return Fitted(
         model=model,
-        data=data,
+        data=active.data,
         clusters=Clusters(
-            stats.mass,
-            in_caller_units(problem.raw, problem.raw.data, stats),
-            problem.raw.std,
-            transform.spread_out(support.kept, n_columns),
+            mass=stats.mass,
+            means=in_caller_units(problem.raw, problem.raw.data, stats),
+            std=problem.raw.std,
+            support=model.transform.spread_out(support.kept, n_columns),
         ),
         centers=centers,
-        importances=transform.spread_out(importances(gain, support.kept), n_columns),
-        history=run.history[:, 0] - np.log(transform.slopes(work.mean)).sum(),
+        importances=model.transform.spread_out(importances(gain, support.kept), n_columns),
+        history=run.history[:, 0] - np.log(model.transform.slopes(work.mean)).sum(),
         converged=run.converged,
-        restart=restart,
+        restart=_restart(candidate, work, model, selection, support),
         largest_penalty=0.0 if lasso is None else float(lasso.entry.max()),
-        settings=settings,
+        settings={"scaling": work.scaling.name, "m": model.m, "df": model.df}
+        | _penalties(penalty, support, run, active),
     )
+
+
+def _penalties(
+    penalty: MeansPenalty | None, support: Support, run: Run[Components], active: Active
+) -> dict[str, float]:
+    if penalty is None:
+        return {}
+    if penalty.lam is None:
+        return {"penalty": support.penalty}
+    z_scores = MeansLasso.in_z_scores(run.stats, active.columns)
+    return {"lam": support.penalty, "penalty": z_scores.penalty_for(int(support.kept.sum()))}
+
+
+def _restart(
+    candidate: Candidate,
+    work: Workspace,
+    model: MixtureModel,
+    selection: Selection,
+    support: Support,
+) -> Candidate:
+    """Return the fit as a candidate whose columns another penalty is free to choose."""
+    assert isinstance(candidate.method, TMixture)
+    selection = selection if isinstance(selection, Ebic) else Ebic()
+    method = replace(candidate.method, covariance=TiedDiagonal(selection))
+    params = Components(
+        means=model.centers[None],
+        covariances=model.variances[None],
+        proportions=model.proportions[None],
+        df=np.array([model.df]),
+        kept=support.kept[None],
+    )
+    return replace(candidate, scaling=work.scaling, method=method, params=params)
 
 
 def _widened(candidate: Candidate, work: Workspace, data: Dataset, method: TMixture) -> Components:
@@ -135,64 +141,6 @@ def _selection(candidate: Candidate, work: Workspace) -> Selection:
     mask = np.zeros(work.width, bool)
     mask[work.data.transform.locate(candidate.scaling.transform)] = given
     return type(selection)(mask)
-
-
-def _settle_columns(
-    method: TMixture, selection: Selection, active: Active, components: Components, plan: Plan
-) -> Run[Components]:
-    """The sample's fit has converged, so all rows only need to settle which columns pay."""
-    method = selecting(method, selection, active.data)
-    on_step = partial(plan.progress, "refine")
-    for _ in range(config.SELECTION_STEPS):
-        run = solve(method, active.data, active.columns, components, Stop(1, 0), on_step)
-        if (to_host(run.params.kept) == to_host(components.kept)).all():
-            break
-        components = run.params
-    return run
-
-
-def _lasso(
-    run: Run[Components], active: Active, penalty: MeansPenalty, selection: Selection
-) -> MeansLasso:
-    lasso = MeansLasso.in_z_scores(run.stats, active.columns)
-    lasso = lasso.among(selection.allowed if isinstance(selection, Ebic) else selection.mask)
-    if penalty.lam is None:
-        return lasso
-    return lasso.on_paper_scale(active.data.n_counted, active.data.transform.slopes(0.0))
-
-
-def _support(
-    sample: Sample,
-    lasso: MeansLasso,
-    selection: Selection,
-    run: Run[Components],
-    active: Active,
-    plan: Plan,
-) -> Support:
-    """Return the columns that outlast the penalty or, if those are many, the few that will do."""
-    penalty = plan.means_penalty
-    assert penalty is not None
-    if isinstance(selection, Keep) and plan.relax:
-        support = Support(selection.mask, lasso.penalty_for(int(selection.mask.sum())))
-    else:
-        support = lasso.support(penalty.value, penalty.max_features)
-    kept = np.flatnonzero(support.kept)
-    if not plan.relax or len(kept) <= config.FEW_COLUMNS:
-        return support
-    data = active.data
-    index = sample.draw.index
-    rows = data.subset(index, None if data.weights is None else data.weights[index])
-    method = plan.method
-    assert isinstance(method, TMixture)
-    labels = rows.map(
-        lambda block: method.predict(run.params, block)[0, ...], Output("int64"), HOST
-    )
-    stats = ClusterStats(download(run.stats.sizes)[0], lasso.free[:, kept])
-    weights = 1 / download(run.params.covariances)[0, kept]
-    few = few_columns(rows.select(kept).cached(), labels, stats, weights)
-    if not few:
-        return support
-    return support._replace(kept=np.isin(np.arange(len(support.kept)), kept[few[0]]))
 
 
 def _model(sample: Sample, data: Dataset, found: Components, means: Host, m: float) -> MixtureModel:

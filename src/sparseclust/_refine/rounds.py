@@ -21,7 +21,7 @@ from .._search import config
 from .._search.partitions import agreement
 from .._search.penalty import null_share, penalty_for
 from .._search.plan import Plan
-from .few_columns import few_columns
+from .few_columns import few_columns, sample_rows
 from .results import HardAndSoft, hard_and_soft_stats
 from .warm_start import SoftFit
 from .workspace import Active, Workspace
@@ -146,9 +146,7 @@ class Refiner:
     def _on_few_columns(self, fit: Fit) -> Fit:
         """Fit again on the fewest columns that reproduce the partition."""
         kept = np.flatnonzero(fit.state.weights)
-        index = self.sample.draw.index
-        data = self.work.data
-        rows = data.subset(index, None if data.weights is None else data.weights[index])
+        rows = sample_rows(self.work.data, self.sample)
         labels = _labels(fit.model, rows)
         stats = ClusterStats(fit.stats.hard.mass, fit.stats.hard.means[:, kept])
         for few in few_columns(rows.select(kept).cached(), labels, stats, fit.state.weights[kept]):

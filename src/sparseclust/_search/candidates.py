@@ -56,6 +56,18 @@ class Candidate:
         """Whether it was found on the embedding, and not on the sample's columns."""
         return self.start == ALL_COLUMNS
 
+    def reordered(self, order: Host) -> "Candidate":
+        if isinstance(self.params, Params):
+            params: Params | Components = replace(
+                self.params, centers=self.params.centers[:, order]
+            )
+        else:
+            means = self.params.means[:, order]
+            params = replace(
+                self.params, means=means, proportions=self.params.proportions[:, order]
+            )
+        return replace(self, params=params, distances=self.distances[order])
+
     def objective(self) -> float:
         """Return the weighted family's objective, which compares fits under one scaling only."""
         assert isinstance(self.method, CMeans)

@@ -35,7 +35,8 @@ ROWS_PER_AXIS = 6  # likewise
 PAIRED_COLUMNS = 1024  # whose correlations are all taken; the cost is their square
 RESTART_COLUMNS = 256  # the heaviest; a restart is for signals in few columns
 FULL_POOL_CLUSTERS = 51  # with more the sample grows, and graphs and measures cost too much
-CLEAR = 1.85  # deviations from a cluster to its boundaries; halving a uniform gives 1.73
+CLEAR = 2.2  # deviations from a cluster to its boundaries; halving a uniform gives 1.73
+VERY_CLEAR = 2.6  # the same for a small table, where the pool costs little
 START = Stop(max_iter=12, tol=0.05)  # of k-means on principal scores
 TEXTBOOK_WORK = 1 << 18  # starts x clusters x rows; merging leaves little for more starts to gain
 TEXTBOOK = Stop(max_iter=30, tol=1e-3)
@@ -60,7 +61,6 @@ PUBLISHED_LEAD = 1.5  # times the nats of sparcl's route, that another fit under
 
 # Evidence and the number of clusters
 VALLEY = 2.0  # the z-score of a dip between two centres that counts
-CLEARLY_MORE = 2.2  # like CLEAR, for a larger number of clusters to win on its shape
 
 # The gap statistic
 GAP_GRID = 8

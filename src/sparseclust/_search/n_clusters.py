@@ -40,7 +40,7 @@ def score_numbers(space: Space, best: dict[int, Candidate]) -> dict[int, float]:
     top = max(backed, key=scores.__getitem__)
     for c, support in backed.items():
         fits_better = c > top and support.shape > backed[top].shape > 0
-        if fits_better and stands_clear(columns, best[c], config.CLEARLY_MORE, _FEWEST_ROWS):
+        if fits_better and stands_clear(columns, best[c], config.CLEAR, _FEWEST_ROWS):
             scores[c] = scores[top] * support.shape / backed[top].shape
     return scores
 

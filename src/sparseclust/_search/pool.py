@@ -63,13 +63,13 @@ _FIRST = _Recipe(
         "small group",
         "small group, wide",
     ),
-    relaxed=("leading", "principal", "graph", "consensus", "separated", "small group, wide"),
+    relaxed=("leading", "direction", "graph", "consensus", "separated", "small group, wide"),
 )
 _OTHER = _Recipe(
     weighted=("leading", "graph", "clumpy", "wide", "separated"),
-    relaxed=("principal", "direction", "graph", "consensus"),
+    relaxed=("direction", "graph", "consensus"),
 )
-_COSINE = _Recipe(weighted=("graph",), relaxed=("direction", "graph", "angle graph", "consensus"))
+_COSINE = _Recipe(weighted=("graph",), relaxed=("direction", "graph", "consensus"))
 
 
 def build_pool(space: Space, options: Options, c: int) -> Pool:
@@ -105,8 +105,10 @@ def light_pool(space: Space, options: Options, c: int) -> list[Candidate]:
 
 
 def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
-    """Return the first fit of a long table, if its groups are too plain to need rivals."""
-    if space.sample.draw.is_whole or space.sample.mostly_zero:
+    """Return the first fit, if its groups are too plain to need rivals."""
+    is_small = space.sample.draw.is_whole
+    # With more columns than rows, a choice among them can make any partition look clear.
+    if space.sample.mostly_zero or (is_small and space.sample.n_columns > space.n_rows):
         return None
     variant = _variants(space, options)[0]
     P = space.scores(*variant)
@@ -114,9 +116,12 @@ def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
         _cluster(space, {"leading": P[:, : c - 1], "principal": P[:, : 2 * c + 4]}, c)
     )
     best = max(weighted(space.scaled(*variant), named, c, options.rule), key=Candidate.objective)
+    if is_small and np.count_nonzero(best.weights) > config.FEW_COLUMNS:
+        return None  # so many weights, from so few rows, are worth comparing with equal ones
     # The tail of a skewed column also stands clear.
     linear = space.asinh is None or not (space.asinh.cofactor * best.weights).any()
-    clear = linear and stands_clear(space, best, config.CLEAR, 0.2 * space.n_rows / c)
+    clearance = config.VERY_CLEAR if is_small else config.CLEAR
+    clear = linear and stands_clear(space, best, clearance, 0.2 * space.n_rows / c)
     return best if clear and dependence(space, best.labels[None], c).nats[0] > 0 else None
 
 

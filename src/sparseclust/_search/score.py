@@ -48,13 +48,11 @@ def shipped() -> Network:
 
 def inputs(measured: Measured) -> dict[str, Host]:
     """Return each candidate's measures, and how far each falls short of the pool's best."""
-    graded = measured.graded | {"pool": measured.agreement.mean(axis=1)}
+    measures = measured.measures | {"pool": measured.agreement.mean(axis=1)}
     for name in _LIKELIHOODS:
-        if name in graded:
-            nats = np.maximum(np.sinh(graded[name]), 0)
-            graded[f"{name} share"] = nats / (nats.max() + 1)
-    shortfalls = {f"{name} shortfall": values - values.max() for name, values in graded.items()}
-    return measured.facts | graded | shortfalls
+        nats = np.maximum(np.sinh(measures[name]), 0)
+        measures[f"{name} share"] = nats / (nats.max() + 1)
+    return measures | {f"{name} shortfall": x - x.max() for name, x in measures.items()}
 
 
 def measure_behind(name: str) -> str:

@@ -39,7 +39,6 @@ def _dithered_graph(P: Host, k: int) -> Graph:
 def principal_projections(P: Host, c: int) -> dict[str, Host]:
     return {
         "leading": P[:, : c - 1],
-        "principal": P[:, : 2 * c + 4],
         "direction": unit_length(half_whitened(P)[:, : 2 * c + 4]),
     }
 
