@@ -6,6 +6,7 @@ columns that have nothing to do with the groups, stray rows and units.
 
 import numpy as np
 from scenarios import Case, Rng
+from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -205,6 +206,11 @@ def measurements(rng: Rng, c: int, n: int) -> Case:
     if signal.min() > 0 and rng.random() < 0.7:
         X[:, signal.shape[1] :] = np.exp(np.clip(X[:, signal.shape[1] :], -9, 9))
     informative = np.arange(X.shape[1]) < signal.shape[1]
+    if rng.random() < 0.025:
+        # One group is a single row many times over, as with blank forms or idle sensors.
+        repeats = np.full(min(between(rng, n // 4, 8 * n), 1500), np.argmax(y == 0))
+        rows = np.r_[np.flatnonzero(y != 0), repeats]
+        X, y = X[rows], y[rows]
     spoil(rng, X, y)
     units = pick(rng, {"same": 4.5, "any": 4, "standardised": 1, "loud noise": 0.5})
     if units == "any":
@@ -319,6 +325,21 @@ def arrays(rng: Rng, c: int, n: int) -> Case:
     return Case(np.exp(X) if rng.random() < 0.4 else X, y)
 
 
+def many_documents(rng: Rng, c: int, n: int) -> Case:
+    """So many words that a sample of the rows holds each but once."""
+    y = draw_labels(rng, between(rng, 3000, 9000), c)
+    own = between(rng, 50, 600)
+    p = c * own + between(rng, 1000, 12_000)
+    rates = 1 / (rng.choice([20, 10**6]) + rng.permutation(p))
+    topical = own * y[:, None] + rng.integers(own, size=(len(y), rng.integers(5, 14)))
+    words = np.c_[topical, rng.choice(p, (len(y), rng.integers(15, 40)), p=rates / rates.sum())]
+    rows = np.repeat(np.arange(len(y)), words.shape[1]).astype("int32")
+    return Case(
+        sparse.csr_array((np.ones(words.size), (rows, words.ravel().astype("int32"))), (len(y), p)),
+        y,
+    )
+
+
 def long_and_thin(rng: Rng, c: int, n: int) -> Case:
     """A signal that a few thousand rows barely show."""
     c = max(c, 5)
@@ -337,6 +358,7 @@ TABLES = {
     cells: 2.5,
     directions: 3,
     long_and_thin: 1.5,
+    many_documents: 1.2,
 }
 
 

@@ -91,7 +91,7 @@ def test_stability_tells_a_group_from_a_cut():
     X, y = three_groups(300)
     X = X[y < 2]
     with any_verdict():
-        model = fit(sc.KMeans, X)
+        model = fit(sc.KMeans, X, init="k-means++")
     jaccard, whole = sc.stability(model, X).cluster_jaccard, np.bincount(model.labels_) == 100
     assert np.delete(jaccard, whole).max() < 0.7 < 0.85 < jaccard[whole].min()
 

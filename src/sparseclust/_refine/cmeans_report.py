@@ -30,7 +30,7 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
     kept = model.weights > 0
     rule = fit.method.weight_rule
     penalty = float(getattr(rule, "penalty", 0.0))
-    gain = (work.variance * (state.explained - penalty))[fit.active.at]
+    gain = (work.variance * (fit.state.explained - penalty))[fit.active.at]
     graded = gain if isinstance(rule, Frozen | Unweighted) else model.weights
     history = run.history[:, 0] * model.unit**2
     if isinstance(rule, Unweighted):

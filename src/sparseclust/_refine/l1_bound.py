@@ -35,7 +35,8 @@ def choose_bound(
     if c == 1:
         return Choice(len(problem.table.varying) ** 0.5, lasso, None)
     scaled = problem.space.inliers.under(lasso.scaling)
-    if not lasso.spans_all_columns:
+    sample = problem.space.sample
+    if not (lasso.spans_all_columns or (sample.mostly_zero and sample.embedding is not None)):
         grid = default_bounds(lasso.weights) if bounds is None else bounds
         curve, candidate = gap_curve(scaled, lasso.labels, c, grid, n_shuffles, rng)
         return Choice(curve.l1_bound, candidate, curve)

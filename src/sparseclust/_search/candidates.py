@@ -82,6 +82,10 @@ class Candidate:
         return usage / usage.sum()
 
     @property
+    def has_many_columns(self) -> bool:
+        return bool(np.count_nonzero(self.weights) > config.FEW_COLUMNS)
+
+    @property
     def is_relaxed(self) -> bool:
         return isinstance(self.method, CMeans) and isinstance(self.method.weight_rule, Frozen)
 

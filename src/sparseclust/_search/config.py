@@ -15,7 +15,7 @@ LOG_COLUMNS = 50  # from here, columns are many measurements of one kind and can
 FLOAT32_SPREAD = 0.01  # of a deviation; groups that are tighter lose their digits in float32
 
 WIDE = 1000  # columns, from which a scaling for each one finds nothing that the others miss
-SPHERE_COLUMNS = 8  # with fewer, centres of one length cannot follow the groups
+COSINE_COLUMNS = 8  # with no more, a row's length is too much of what it tells to give up
 SHARED_UNIT = 5  # how far the wider columns may exceed the median one, if they share a unit
 
 # Strays

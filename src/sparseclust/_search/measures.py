@@ -43,6 +43,8 @@ def measure(space: Space, pool: Pool, c: int) -> Measured:
     measures = {name: np.concatenate([x[name] for x in batches])[sets] for name in batches[0]}
     measures |= _columns(space, pool.candidates) | _boundaries(pool.candidates, c)
     measures["cosine"] = np.array([x.scaling.transform.unit_rows for x in pool.candidates], float)
+    on_more_rows = [x.spans_all_columns and not space.sample.draw.is_whole for x in pool.candidates]
+    measures["more rows"] = np.array(on_more_rows, float)
     measures = {name: np.nan_to_num(values) for name, values in measures.items()}
     return Measured(measures, agreement(labels, labels, c)[np.ix_(sets, sets)])
 

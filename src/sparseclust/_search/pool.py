@@ -116,7 +116,7 @@ def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
         _cluster(space, {"leading": P[:, : c - 1], "principal": P[:, : 2 * c + 4]}, c)
     )
     best = max(weighted(space.scaled(*variant), named, c, options.rule), key=Candidate.objective)
-    if is_small and np.count_nonzero(best.weights) > config.FEW_COLUMNS:
+    if is_small and best.has_many_columns:
         return None  # so many weights, from so few rows, are worth comparing with equal ones
     # The tail of a skewed column also stands clear.
     linear = space.asinh is None or not (space.asinh.cofactor * best.weights).any()
@@ -130,11 +130,8 @@ def _variants(space: Space, options: Options) -> list[Variant]:
         return [Variant(options.scaling)]
     names = space.suitable_scalings()
     variants = [Variant(name) for name in names]
-    p = len(space.sample.columns)
-    if options.cosine and p > 2:
-        variants.append(Variant(None, unit_rows=True))
-    if options.cosine and p > config.SPHERE_COLUMNS:
-        variants.append(Variant(names[0], unit_rows=True))
+    if options.cosine and len(space.sample.columns) > config.COSINE_COLUMNS:
+        variants += [Variant(None, unit_rows=True), Variant(names[0], unit_rows=True)]
     return variants
 
 
@@ -171,11 +168,11 @@ def _candidates(
     if recipe is _FIRST and rule == Lasso(None):
         found += sharpened(scaled, max(found, key=Candidate.objective))
     if options.relax and isinstance(rule, Lasso):
-        spherical = variant.unit_rows and len(space.sample.columns) > config.SPHERE_COLUMNS
-        center_rule: CenterRule = Spherical(centered=True) if spherical else Means()
+        center_rule: CenterRule = Spherical(centered=True) if variant.unit_rows else Means()
         own = {name: named[name] for name in recipe.relaxed}
         found += relaxed(scaled, _distinct(own | again), c, rule, center_rule)
-    return found
+    # Many weights from one sample are noisy, so there the relaxed fit is the plainer model.
+    return sorted(found, key=lambda x: x.has_many_columns and not x.is_relaxed)
 
 
 def _restarts(space: Space, scaled: Scaled, found: list[Candidate], c: int) -> Starts:
