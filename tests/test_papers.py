@@ -5,6 +5,7 @@ import pytest
 from helpers import SELECTING, any_verdict, ari, each, fit, three_groups
 from large import documents
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris
 from sklearn.metrics import f1_score
 
 import sparseclust as sc
@@ -136,3 +137,11 @@ def test_lam_shrinks_by_the_amount_of_equation_six():
     )
     with pytest.raises(ValueError, match="not both"):
         fit(sc.LassoTMixture, X, lam=5, penalty=2)
+
+
+@pytest.mark.parametrize("name", ["Lasso-KM2++", "S-FCM-Lasso", "S-KM"])
+def test_the_published_route_finds_the_petals_of_iris(name):
+    X, y = load_iris(return_X_y=True)
+    model = sc.from_paper(name, 3, random_state=0).fit(X)
+    assert model.get_support(indices=True).tolist() == [2, 3]
+    assert metrics.accuracy_rate(y, model.labels_) >= 0.96

@@ -167,7 +167,7 @@ def path(result: PenaltyPath, *, top: int = 10, ax: Axes | None = None) -> Axes:
     )
     for text in legend.get_texts():
         text.set(parse_math=False, usetex=False)
-    ax.set(xlabel="penalty", ylabel="weight")
+    ax.set(xlabel=result.parameter, ylabel="weight")
     return ax
 
 

@@ -107,3 +107,12 @@ def test_if_no_fuzzifier_keeps_centres_apart_the_hard_fit_is_reported_with_a_war
         hard = fit(sc.KMeans, X[:, 4:6], 2)
     np.testing.assert_allclose(soft.cluster_centers_, hard.cluster_centers_, atol=0.02)
     assert soft.objective_ == pytest.approx(hard.objective_, rel=1e-3)
+
+
+def test_every_column_that_passes_the_penalty_is_kept_even_if_the_sample_lacks_it(rng):
+    y = np.arange(2400) % 3
+    X = rng.poisson(0.01 + 0.19 * (np.arange(1800) // 25 == y[:, None]))
+    model = fit(sc.LassoKMeans, X, relax=False, metric="euclidean", scaling="standard")
+    passing = explained(X, model.labels_) > model.penalty_
+    assert passing.sum() > 75
+    np.testing.assert_array_equal(model.get_support(), passing)

@@ -56,11 +56,9 @@ def order_of_appearance(data: Dataset, labels: Kernel, c: int) -> Host:
 
 def _first_rows(labels: Kernel, c: int, data: Dataset) -> Host:
     first = np.full(c, np.inf)
-    start = data.first_row
-    for block in data.blocks():
+    for rows, block in data.placed_blocks():
         seen, at = np.unique(to_host(labels(block)), return_index=True)
-        first[seen] = np.minimum(first[seen], start + at)
-        start += block.n_rows
+        first[seen] = np.minimum(first[seen], data.first_row + rows.start + at)
         if np.isfinite(first).all():
             break
     return first

@@ -122,6 +122,17 @@ class Dataset:
             block = transform(self._block(raw, span))
             yield block.clipped(_FARTHEST) if self.guarded else block
 
+    def placed_blocks(self) -> Iterator[tuple[slice, Block]]:
+        """Yield each block with its range of rows, for work on a sample that one process holds."""
+        start = 0
+        for block in self.blocks():
+            yield slice(start, start + block.n_rows), block
+            start += block.n_rows
+
+    def concat(self, kernel: Kernel) -> Array:
+        """Join a kernel's results (..., n) for such a sample, on its device."""
+        return self.device.xp.concat([kernel(block) for block in self.blocks()], axis=-1)
+
     def each(self, function: Callable[["Dataset"], T]) -> list[T]:
         """Apply a function to every part of the rows that one process holds."""
         with self.device.computing():
@@ -149,12 +160,10 @@ class Dataset:
                 xp.empty((self.n_rows, *shape), dtype=getattr(xp, dtype), device=device.handle)
                 for dtype, shape in outputs
             ]
-        start = 0
         with self.device.computing():
-            for block in self.blocks():
+            for rows, block in self.placed_blocks():
                 for result, part, output in zip(results, kernel(block), outputs, strict=True):
-                    result[start : start + block.n_rows, ...] = device.put(part, output.dtype)
-                start += block.n_rows
+                    result[rows, ...] = device.put(part, output.dtype)
         return results
 
     def to_host(self) -> Host:

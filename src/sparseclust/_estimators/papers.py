@@ -45,7 +45,8 @@ def from_paper(name: str, n_clusters: int = 8, **params: Any) -> BaseClusterer:
     n_clusters : int, default=8
     **params
         Any parameters of the estimator, which override the published ones. F-MT-Lasso's lambda
-        is `lam`; `penalty` is never in the papers' units.
+        is `lam`. The other two papers' has no meaning once their weights are repaired: `penalty`
+        stands in for it, as the share of a column's variance that the clusters must explain.
 
     Returns
     -------

@@ -26,7 +26,6 @@ class PenaltyPath:
     Attributes
     ----------
     penalties : array of shape (n_penalties,)
-        For a mixture that was given `lam`, values of `lam`.
     support : array of shape (n_penalties, n_features)
         The kept columns.
     weights : array of shape (n_penalties, n_features)
@@ -35,6 +34,8 @@ class PenaltyPath:
         `cluster_centers_`. A mixture with `refit=False` gives the shrunk means.
     objectives : array of shape (n_penalties,)
     feature_names : list of str
+    parameter : {"penalty", "lam"}
+        What `penalties` are values of.
     """
 
     penalties: Array
@@ -43,6 +44,7 @@ class PenaltyPath:
     means: Array
     objectives: Array
     feature_names: list[str]
+    parameter: str = "penalty"
 
 
 def penalty_path(
@@ -96,6 +98,7 @@ def penalty_path(
         means=stacked("cluster_centers_"),
         objectives=stacked("objective_"),
         feature_names=job.blank._column_names(),
+        parameter="lam" if "lam_" in steps[0] else "penalty",
     )
 
 
@@ -126,8 +129,9 @@ def _at_penalty(plan: Plan, penalty: float | None) -> Plan:
         rule = replace(plan.method.weight_rule, penalty=penalty)
         return replace(plan, method=replace(plan.method, weight_rule=rule))
     assert plan.means_penalty is not None
-    scale = "z_score" if plan.means_penalty.lam is None else "lam"
-    return replace(plan, means_penalty=replace(plan.means_penalty, **{scale: penalty}))  # type: ignore[arg-type]
+    given = plan.means_penalty
+    moved = replace(given, z_score=penalty) if given.lam is None else replace(given, lam=penalty)
+    return replace(plan, means_penalty=moved)
 
 
 def gap_statistic(

@@ -62,7 +62,8 @@ class CMeans:
 
     def e_step(self, params: Params, block: Block) -> Stats:
         if isinstance(self.membership, Hard):
-            return label_stats(self.predict(params, block), params.centers, block)
+            labels = self.predict(params, block)  # Lasso-KM++, Eq. 3
+            return label_stats(labels, params.centers, block)
         xp = namespace(params.centers)
         squares = block.squared()
         distances = squared_distances(block, params.centers, params.weights, squares)

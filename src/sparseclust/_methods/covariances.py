@@ -17,12 +17,12 @@ TRACE = 1e-10  # of a row, so that an empty component still has a mean
 
 
 class Stats(NamedTuple):
-    """Sums over rows, with memberships u and t weights y, each times the row's weight."""
+    """Sums over rows x, each times its weight. u is z^m scaled to sum to 1, and y a t weight."""
 
     sizes: Array  # sum u: (s, c)
     counts: Array  # sum u y: (s, c, 1)
-    sums: Array  # sum u y z: (s, c, p)
-    squares: Array  # sum_k sum u y z^2: (s, p); or scatter around the old means: (s, c, p, p)
+    sums: Array  # sum u y x: (s, c, p)
+    squares: Array  # sum_k sum u y x^2: (s, p); or scatter around the old means: (s, c, p, p)
     log_t_weights: Array = None  # sum_k sum u log y: (s,)
     objective: Array = None  # (s,)
 

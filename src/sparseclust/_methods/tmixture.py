@@ -7,7 +7,9 @@
 
 Equation numbers are those of "Fuzzy model-based sparse clustering with multivariate t-mixtures"
 (2023, doi:10.1080/08839514.2023.2169299). Eq. 1 and 4 are in `student_t`, and Eq. 7 and 8 in
-`covariances`. The weight w = 0.999^t of Eq. 5 stays near 1 over any run, and is 1 here.
+`covariances`. The weight w = 0.999^t of Eq. 5 is near 1 over the tens of iterations that a fit
+takes, and is 1 here. The paper's memberships z are `z` in this file; u is z^m, scaled to sum to 1
+over the clusters, and y a t weight.
 """
 
 import math

@@ -88,9 +88,7 @@ def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
         # A curve does not commute with a mean, so such a column reports the cluster's mean.
         curved = transform.curved
         centers[:, transform.columns] = np.where(curved, means[:, transform.columns], own)
-    elif isinstance(fit.method.weight_rule, Unweighted) and isinstance(
-        fit.method.center_rule, Spherical
-    ):
+    elif fit.method.center_rule == Spherical(centered=False):
         lengths = np.linalg.norm(centers, axis=1, keepdims=True)
         centers = transform.spread_out(unit_length(own), centers.shape[1]) * lengths
     return stats.mass, means, centers

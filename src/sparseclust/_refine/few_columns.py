@@ -1,10 +1,11 @@
 """On real wide data almost every column is significant. Keep only as many as make the groups."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import Host, namespace
+from .._array.device import Host
 from .._array.ops import TINY, download, one_hot
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset
@@ -82,18 +83,15 @@ def _left_out(
         rank = markers_in_turn(ClusterStats(mass * usable, means), weights)
         masked = rows.put(weights * (rank < sizes[:, None]))
         centers = rows.put(np.broadcast_to(means, (len(sizes), *means.shape)))
-        parts = [relative_distances(block, centers, masked) for block in rows.blocks()]
-        distances[..., held] = download(namespace(masked).concat(parts, axis=-1))[..., held]
+        relative = rows.concat(partial(relative_distances, centers=centers, weights=masked))
+        distances[..., held] = download(relative)[..., held]
     return _Trial(distances.argmin(axis=1), _separation(distances, labels))
 
 
 def _sums(rows: Dataset, members: Host) -> Host:
-    sums = 0.0
-    start = 0
-    for block in rows.blocks():
-        sums = sums + block.sums(rows.put(members[:, start : start + block.n_rows]))
-        start += block.n_rows
-    return download(sums)
+    return download(
+        sum(block.sums(rows.put(members[:, span])) for span, block in rows.placed_blocks())
+    )
 
 
 def _separation(distances: Host, labels: Host) -> Host:

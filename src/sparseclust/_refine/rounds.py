@@ -191,14 +191,14 @@ class Refiner:
         done: int,
     ) -> bool:
         """Tell whether columns outside are worth two more passes: any at first, then only many."""
-        is_long = not self.sample.draw.is_whole
-        if isinstance(rule, Lasso) and rule.penalty is None and is_long:
+        is_large = self.work.data.n_rows * self.work.width > config.CHEAP_PASS
+        if isinstance(rule, Lasso) and rule.penalty is None and is_large:
             c = len(state.centers)
             surely = null_share(config.SURELY / self.work.width, self.work.n_rows, c)
             resolved = replace(rule, penalty=float(surely))
         weights = resolved(self.work.variance, state.explained).weights
         outside = np.delete(weights, active.at).sum()
-        return bool(outside > (config.LATE_WEIGHT * weights.sum() if done and is_long else 0))
+        return bool(outside > (config.LATE_WEIGHT * weights.sum() if done and is_large else 0))
 
 
 def _labels(model: CMeansModel, rows: Dataset) -> Host:

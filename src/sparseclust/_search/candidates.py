@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace, to_host
+from .._array.device import Host, to_host
 from .._array.ops import TINY, download, floats, full, unit_length
 from .._data.dataset import add_up
-from .._methods.centers import CenterRule, Means
+from .._methods.centers import CenterRule
 from .._methods.cmeans import CMeans, Params, label_stats
 from .._methods.feature_weights import Frozen, L1Bound, Lasso, Unweighted, WeightRule
 from .._methods.kernels import relative_distances
@@ -97,11 +97,10 @@ def from_labels(scaled: Scaled, labels: Host, c: int, method: CMeans) -> Params:
     like = scaled.columns.mean
     blank = Params(full((len(labels), c, 1), 0.0, like) + like, full((len(labels), p), 1.0, like))
     on_device = data.device.put(labels, "int16")
-    terms = []
-    start = 0
-    for block in data.blocks():
-        terms.append(label_stats(on_device[:, start : start + block.n_rows], blank.centers, block))
-        start += block.n_rows
+    terms = (
+        label_stats(on_device[:, rows], blank.centers, block)
+        for rows, block in data.placed_blocks()
+    )
     stats = add_up(terms, data.device, data.dtype)
     return method.m_step(stats, blank, scaled.columns).params
 
@@ -146,7 +145,7 @@ def relaxed(
     starts: dict[str, Host],
     c: int,
     rule: Lasso,
-    center_rule: CenterRule = Means(),  # noqa: B008
+    center_rule: CenterRule,
 ) -> list[Candidate]:
     """Select columns once, then run k-means on them.
 
@@ -197,8 +196,9 @@ def as_candidates(
     scaled: Scaled, params: Params, starts: Sequence[str], methods: Sequence[CMeans]
 ) -> list[Candidate]:
     """Split a batch of fits."""
-    parts = [relative_distances(x, params.centers, params.weights) for x in scaled.data.blocks()]
-    distances = to_host(namespace(params.centers).concat(parts, axis=-1))
+    distances = to_host(
+        scaled.data.concat(lambda block: relative_distances(block, params.centers, params.weights))
+    )
     batch = Params(to_host(params.centers), to_host(params.weights), to_host(params.explained))
     return [
         Candidate(start, scaled.scaling, method, batch.take([i]), distances[i])
@@ -209,5 +209,5 @@ def as_candidates(
 def _penalties(scaled: Scaled, params: Params, rule: Lasso) -> list[float]:
     columns = scaled.columns
     c = params.centers.shape[1]
-    explained: Array = download(params.explained)
+    explained = download(params.explained)
     return [penalty_for(rule, own, columns.n_rows, c, columns.n_tested) for own in explained]

@@ -1,4 +1,4 @@
-"""Every number of the search and the refinement that was chosen by trial, with its reason.
+"""The thresholds and budgets of the search and the refinement, each with its reason.
 
 The score's own numbers are fitted, and are in `score.json`. A change here that alters the pool or
 a measure calls for `python bench/train_score.py`.
@@ -13,7 +13,6 @@ ASINH_COFACTORS = (4, 1, 0.4, 0.15)  # times the typical distance from the origi
 LOCAL_GAIN = 0.7  # some column's local spread must be this far below its deviation to matter
 LOG_COLUMNS = 50  # from here, columns are many measurements of one kind and can share a logarithm
 FLOAT32_SPREAD = 0.01  # of a deviation; groups that are tighter lose their digits in float32
-
 WIDE = 1000  # columns, from which a scaling for each one finds nothing that the others miss
 COSINE_COLUMNS = 8  # with no more, a row's length is too much of what it tells to give up
 SHARED_UNIT = 5  # how far the wider columns may exceed the median one, if they share a unit
@@ -29,7 +28,7 @@ STRAY_CUT = 2.0  # times the squared distance to a centre that 99% of the other 
 MOST_AXES = 50  # principal axes under a graph; more add noise to the distances
 NEIGHBORS = (3, 10)  # the range of a graph's degree; within it, a third of a mean cluster
 TELEPORT = 0.05  # of a graph's weight, spread over all pairs so that islands get no eigenvector
-OVERCLUSTERING = 3  # times the clusters, before merging: two leaves groups without a centre
+OVERCLUSTERING = 3  # times the clusters, before merging, so that every group gets a centre
 WHITENED_AXES = 20  # with more, chance alone separates a partition
 ROWS_PER_AXIS = 6  # likewise
 PAIRED_COLUMNS = 1024  # whose correlations are all taken; the cost is their square
@@ -55,7 +54,7 @@ TEMPERATURE = 0.03  # of ARI: the score's error, within which candidates share t
 ALTERNATIVE_TEMPERATURE = 0.1  # flatter, since a user who asks for more doubts the score
 SAME = 0.99  # the ARI from which two partitions are one, and the plainer model is taken
 SIMILAR = 0.94  # the same, for a plainer model that also scores about as well
-AS_WELL = 0.02
+AS_WELL = 0.02  # of predicted ARI
 DISTINCT = 0.7  # the ARI below which a grouping is an alternative
 PUBLISHED_LEAD = 1.5  # times the nats of sparcl's route, that another fit under its bound needs
 
@@ -69,7 +68,8 @@ GAP_STEP = Stop(max_iter=10, tol=0.03)
 # Refinement on all rows
 ROUNDS = 6  # of fitting the kept columns and checking the others
 ROUGH = Stop(max_iter=300, tol=1e-2)  # of fits that only prepare the final one
-SURELY = 0.01  # the chance that some noise column starts another round
+CHEAP_PASS = 1 << 23  # values; in a table of no more, any column that passes starts a round
+SURELY = 0.01  # in a larger one, the chance that some noise column does
 LATE_WEIGHT = 0.1  # the share of the weight that new columns need for a third round
 FEW_COLUMNS = 100  # up to here every significant column is kept
 REPRODUCED = 0.85  # the ARI with the fit on all columns that fewer of them must reach

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace, to_host
+from .._array.device import Array, Host, to_host
 from .._array.ops import download, one_hot
 from .._data.dataset import Dataset, add_up
 from .._methods.covariances import Stats, TiedDiagonal
@@ -60,20 +60,24 @@ def fit_mixtures(
     """Fit from partitions (n,). In the first update, rows count by `start_weights`."""
     data = scaled.data
     columns = replace(scaled.columns, floor=data.put(floor))
-    on_host = replace(method, covariance=TiedDiagonal(selection))
+    host_method = replace(method, covariance=TiedDiagonal(selection))
     method = selecting(method, selection, data)
     start = _from_labels(scaled, columns, method, np.array(list(starts.values())), start_weights, c)
     run = solve(method, data, columns, start, config.MIXTURE)
     found = run.params
-    xp = namespace(found.means)
-    log_joint = xp.concat([found.log_joint(found.distances(x)) for x in data.blocks()], axis=-1)
-    distances = -2 * download(log_joint)
-    arrays = (found.means, found.covariances, found.proportions)
-    found = Components(*map(download, arrays), df=found.df, kept=to_host(found.kept))  # type: ignore[misc]
+    distances = -2 * download(data.concat(lambda block: found.log_joint(found.distances(block))))
+    on_the_host = Components(
+        means=download(found.means),
+        covariances=download(found.covariances),
+        proportions=download(found.proportions),
+        df=found.df,
+        kept=to_host(found.kept),
+    )
     scaling = replace(scaled.scaling, least_variance=floor)
     return [
         MixtureFit(
-            Candidate(name, scaling, on_host, found.take([i]), distances[i]), run.objective[i]
+            Candidate(name, scaling, host_method, on_the_host.take([i]), distances[i]),
+            run.objective[i],
         )
         for i, name in enumerate(starts)
     ]
@@ -86,13 +90,11 @@ def _from_labels(
     xp = data.device.xp
     memberships: Array = data.put(one_hot(labels, c, start_weights) * start_weights)
     terms = []
-    start = 0
-    for block in data.blocks():
-        u = block.weigh(memberships[..., start : start + block.n_rows])
+    for rows, block in data.placed_blocks():
+        u = block.weigh(memberships[..., rows])
         counts = xp.sum(u, axis=-1, keepdims=True)
         squares = block.squared().sums(xp.sum(u, axis=-2))
         terms.append(Stats(counts[..., 0], counts, block.sums(u), squares))
-        start += block.n_rows
     stats = add_up(terms, data.device, data.dtype)
     fit = TiedDiagonal(Keep()).fit(stats, stats.sums, columns)
     proportions = (stats.sizes + 1e-10) / xp.sum(stats.sizes, axis=-1, keepdims=True)

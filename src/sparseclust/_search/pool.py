@@ -100,7 +100,7 @@ def light_pool(space: Space, options: Options, c: int) -> list[Candidate]:
         named = _cluster(space, {"principal": space.scores(*variant)}, c)
         candidates += weighted(scaled, named, c, options.rule)
         if options.relax and isinstance(options.rule, Lasso):
-            candidates += relaxed(scaled, named, c, options.rule)
+            candidates += relaxed(scaled, named, c, options.rule, Means())
     return candidates + _on_all_columns(space, options, c)
 
 

@@ -11,7 +11,7 @@ from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import Frozen, L1Bound, Lasso, Unweighted
 from .._methods.loop import Stop, solve
 from .._methods.memberships import Hard
-from .candidates import Candidate, as_candidates, exploring, settled
+from .candidates import Candidate, as_candidates, exploring, settled, sharpened
 from .kmeans import first_best
 from .plan import GivenCenters, Seeding
 from .seeding import first_centers
@@ -34,7 +34,10 @@ def published(
     hard = replace(exploring(rule, scaled, c), center_rule=method.center_rule)
     params = _best_start(scaled, hard, weights, seeding, c, rng)
     if isinstance(rule, Lasso):
-        return settled(scaled, params, [_START], rule)[0]
+        found = settled(scaled, params, [_START], rule)
+        if rule.penalty is None:
+            found = sharpened(scaled, found[0]) or found
+        return found[0]
     return as_candidates(scaled, params, [_START], [hard])[0]
 
 

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace
+from .._array.device import Array, Host
 from .._array.ops import download, one_hot
 from .._data.dataset import Dataset
 from .._methods.kernels import relative_distances
@@ -37,9 +38,8 @@ def _plus_plus(data: Dataset, weights: Array, s: int, c: int, rng: np.random.Gen
 
     As in scikit-learn, a few rows are drawn each time, and the one that helps most is taken.
     """
-    xp = namespace(weights)
     row_weights = _row_weights(data)
-    norms = xp.concat([block.squared().dot(weights[None, :]) for block in data.blocks()], axis=-1)
+    norms = data.concat(lambda block: block.squared().dot(weights[None, :]))
     nearest = np.ones((s, data.n_rows))
     chosen = []
     for k in range(c):
@@ -47,8 +47,8 @@ def _plus_plus(data: Dataset, weights: Array, s: int, c: int, rng: np.random.Gen
         draws = rng.random((s, 2 + int(math.log(c)) if k else 1, 1)) * running[:, None, -1:]
         tried = np.count_nonzero(running[:, None, :-1] < draws, axis=2)
         centers = _rows_at(data, tried)
-        parts = [relative_distances(block, centers, weights) for block in data.blocks()]
-        distances = np.abs(download(xp.concat(parts, axis=-1) + norms))
+        relative = data.concat(partial(relative_distances, centers=centers, weights=weights))
+        distances = np.abs(download(relative + norms))
         distances = np.minimum(distances, nearest[:, None]) if k else distances
         best = (np.arange(s), (distances @ row_weights).argmin(axis=1))
         nearest = distances[best]
@@ -59,15 +59,12 @@ def _plus_plus(data: Dataset, weights: Array, s: int, c: int, rng: np.random.Gen
 def _rows_at(data: Dataset, index: Host) -> Array:
     """Return the rows (s, k, p) at positions (s, k), from dense and sparse blocks alike."""
     like = data.put([0.0])
-    rows = 0.0
-    start = 0
-    for block in data.blocks():
-        inside = (start <= index) & (index < start + block.n_rows)
-        if inside.any():
-            at = data.device.put(index - start, "int64")
-            rows = rows + block.sums(one_hot(at, block.n_rows, like).mT)
-        start += block.n_rows
-    return rows
+    found = 0.0
+    for rows, block in data.placed_blocks():
+        if ((rows.start <= index) & (index < rows.stop)).any():
+            at = data.device.put(index - rows.start, "int64")
+            found = found + block.sums(one_hot(at, block.n_rows, like).mT)
+    return found
 
 
 def _row_weights(data: Dataset) -> Host:

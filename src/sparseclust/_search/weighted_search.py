@@ -35,10 +35,10 @@ def search(
         params = from_labels(scaled, np.zeros((1, space.n_rows), int), 1, plain)
         return as_candidates(scaled, params, ["mean"], [plain])
     if plan.seeding is not None:
-        found = [
+        first, *others = (
             _published(problem, plan, rule, name, c, rng) for name in _paper_scalings(space, plan)
-        ]
-        return [likeliest(space, found, c)]
+        )
+        return [next((x for x in others if _is_far_better(space, x, first)), first)]
     cosine = plan.metric != "euclidean"
     options = Options(rule, plan.scaling, cosine, plan.relax, plan.progress)
     if isinstance(rule, L1Bound):
@@ -107,7 +107,12 @@ def _under_bound(
     as_sparcl = replace(plan, seeding=KMeansPlusPlus(_ALTERNATION_STARTS))
     theirs = _published(problem, as_sparcl, options.rule, scaling, c, rng)
     found = ranked(space, options, c, n)
-    labels = np.array([theirs.labels, found[0].labels])
+    return found if _is_far_better(space, found[0], theirs) else _led_by(theirs, found, n)
+
+
+def _is_far_better(space: Space, rival: Candidate, first: Candidate) -> bool:
+    c = len(first.centers)
+    labels = np.array([first.labels, rival.labels])
     nats = np.maximum(dependence(space, labels, c).nats, 0)
     nats = nats if nats.any() else np.maximum(shape(space, labels, c).nats, 0)
-    return found if nats[1] > config.PUBLISHED_LEAD * nats[0] else _led_by(theirs, found, n)
+    return bool(nats[1] > config.PUBLISHED_LEAD * nats[0])

@@ -1,0 +1,129 @@
+"""The mixtures that a grouping of the sample leads to."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .._array.device import Host
+from .._methods.covariances import TiedDiagonal
+from .._methods.ebic import Ebic, Keep, Selection
+from .._methods.student_t import Components, least_df
+from .._methods.tmixture import TMixture
+from .candidates import Candidate
+from .mixtures import MixtureFit, fit_mixtures, nearness, variance_floor
+from .plan import Plan
+from .space import Scaled, Space
+
+_SHARED_UNITS = (None, "damped", "log")
+
+
+class MixtureFitter:
+    """Fits mixtures to the whole sample, strays included, in the units of the other rows."""
+
+    def __init__(self, space: Space, plan: Plan, method: TMixture, c: int) -> None:
+        self.space = space
+        self.plan = plan
+        self.method = method
+        self.c = c
+        self.start_weights = nearness(space) * ~space.strays
+        penalty = plan.means_penalty
+        # From given centres, a mixture without a penalty is plain EM on all columns.
+        keeps_all = plan.given_centers is not None if penalty is None else penalty.value == 0
+        self.selection: Selection = Keep() if keeps_all else Ebic()
+        self.may_narrow = penalty is not None and not keeps_all
+
+    def on(
+        self,
+        name: str | None,
+        starts: dict[str, Host],
+        selection: Selection | None = None,
+        pooled_floor: float = 0.0,
+    ) -> list[MixtureFit]:
+        return self.fit(self.space.with_strays(name), starts, selection, pooled_floor)
+
+    def fit(
+        self,
+        scaled: Scaled,
+        starts: dict[str, Host],
+        selection: Selection | None = None,
+        pooled_floor: float = 0.0,
+    ) -> list[MixtureFit]:
+        self.plan.progress("search")
+        floor = np.maximum(variance_floor(self.space.inliers, scaled.scaling, self.c), pooled_floor)
+        selection = selection or self.selection
+        return fit_mixtures(
+            scaled, floor, self.method, selection, starts, self.start_weights, self.c
+        )
+
+    def from_candidates(
+        self, found: list[Candidate], more: dict[str, Host] | None = None
+    ) -> list[Candidate]:
+        """Return mixtures from k-means fits, plainest first, as they label the rows but strays."""
+        starts = {f"{x.start} {i}": self._with_strays(x.labels) for i, x in enumerate(found)}
+        fits = self.on("standard", starts | (more or {}))
+        fits.sort(key=lambda fit: -round(fit.objective, 3))
+        all_columns = []
+        for candidate, labels in zip(found, starts.values(), strict=True):
+            if candidate.spans_all_columns:
+                all_columns.append(self._on_all_columns(candidate))
+            elif self.may_narrow:
+                fits += self._like(candidate, labels)
+        kept_rows = ~self.space.strays
+        mixtures = [fit.candidate for fit in fits]
+        return [replace(x, distances=x.distances[:, kept_rows]) for x in mixtures] + all_columns
+
+    def _like(self, candidate: Candidate, labels: Host) -> list[MixtureFit]:
+        """Follow a candidate's columns and scaling, where the free mixture might leave them."""
+        name = candidate.scaling.name if self.plan.scaling == "auto" else "standard"
+        name = "standard" if name == "local" else name
+        start = {candidate.start: labels}
+        kept = candidate.weights > 0
+        fits = []
+        if name == "asinh":
+            fits += self.on(name, start)
+        if name in ("standard", "asinh") and not kept.all():
+            # Correlated noise that leans a little towards the groups would otherwise take over.
+            fits += self.on(name, start, Ebic(kept))
+        if self.plan.relax and (name in _SHARED_UNITS or candidate.is_relaxed):
+            floor = self._pooled_variance(name, candidate) if name in _SHARED_UNITS else 0.0
+            fits += self.on(name, start, Keep(kept), floor)
+        return fits
+
+    def _pooled_variance(self, name: str | None, candidate: Candidate) -> float:
+        """With this floor, a column that rarely varies counts no more than in k-means."""
+        Z = self.space.inliers.scaled(name).Z[:, candidate.weights > 0]
+        within = [
+            Z[candidate.labels == k].var(axis=0) * np.mean(candidate.labels == k)
+            for k in np.unique(candidate.labels)
+        ]
+        variance = np.sum(within, axis=0)
+        return float(variance @ variance / max(variance.sum(), 1e-30))
+
+    def _on_all_columns(self, candidate: Candidate) -> Candidate:
+        """Return the mixture that labels rows as k-means on all columns does."""
+        spread = candidate.scaling.spread
+        p = len(spread)
+        variance = np.full(p, np.mean(spread**2))
+        df = self.method.df or least_df(self.space.n_rows, p, self.c) + 100
+        sizes = np.bincount(candidate.labels, minlength=self.c) + 1
+        shares = sizes / sizes.sum()
+        params = Components(
+            candidate.centers[None],
+            variance[None],
+            shares[None],
+            np.array([df]),
+            np.ones((1, p), bool),
+        )
+        scaling = replace(
+            candidate.scaling,
+            least_variance=variance * (1 if candidate.scaling.name == "damped" else 0.25),
+        )
+        method = replace(self.method, covariance=TiedDiagonal(self.selection))
+        distances = candidate.distances * math.sqrt(p) / variance[0]
+        return Candidate(candidate.start, scaling, method, params, distances)
+
+    def _with_strays(self, labels: Host) -> Host:
+        whole = np.zeros(self.space.n_rows, labels.dtype)
+        whole[~self.space.strays] = labels
+        return whole
