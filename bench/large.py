@@ -137,7 +137,9 @@ def bytes_an_iteration(X) -> str:
     dask_arrays.DaskDataset.each, iterations = counted, []
     try:
         for limit in (2, 4):
-            model = sc.LassoFuzzyCMeans(10, m=1.25, max_iter=limit, tol=0, random_state=0).fit(X)
+            # One kind of model, since each pickles to its own size.
+            model = sc.LassoFuzzyCMeans(10, m=1.25, scaling="standard", relax=False, random_state=0)
+            model.set_params(max_iter=limit, tol=0).fit(X)
             iterations.append(model.n_iter_)
             sent.append(0)
     finally:

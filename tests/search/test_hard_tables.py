@@ -5,6 +5,7 @@ import pytest
 import scenarios
 from helpers import HEADLINE, any_verdict, ari, assert_same_fit, each, fit, three_groups
 from scipy import sparse
+from scipy.spatial.distance import pdist
 
 import sparseclust as sc
 
@@ -121,3 +122,24 @@ def test_a_small_group_in_a_long_table(kind, name):
         labels = fit(kind, case.X, case.n_clusters).labels_
     small = case.y == case.y.max()
     assert ari(small, labels == np.bincount(labels[small]).argmax()) > 0.85
+
+
+@each(HEADLINE)
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_rare_group_beats_the_tail_of_a_skewed_column(kind, seed):
+    rng = np.random.default_rng(seed)
+    y = np.repeat([0, 1, 2], [10_000, 9_900, 100])
+    X = rng.normal(size=(len(y), 12))
+    X[y == 1, :3] += 5
+    X[y == 2, 3:6] += 10
+    labels = fit(kind, np.c_[X, rng.lognormal(0, 1.5, (len(y), 3))], 3).labels_
+    assert ari(y == 2, labels == np.bincount(labels[y == 2]).argmax()) > 0.9
+
+
+@each([sc.LassoKMeans, sc.LassoTMixture])
+def test_a_hundred_clusters_in_mixed_units(kind, rng):
+    y = np.repeat(np.arange(100), 40)
+    centers = rng.normal(size=(100, 8))
+    X = 8 * centers[y] / pdist(centers).min() + rng.normal(size=(4000, 8))
+    X = np.c_[X, rng.uniform(size=(4000, 20))] * 10.0 ** rng.integers(-3, 4, 28)
+    assert ari(y, fit(kind, X, 100).labels_) > 0.98

@@ -55,6 +55,8 @@ ALTERNATIVE_TEMPERATURE = 0.1  # flatter, since a user who asks for more doubts 
 SAME = 0.99  # the ARI from which two partitions are one, and the plainer model is taken
 SIMILAR = 0.94  # the same, for a plainer model that also scores about as well
 AS_WELL = 0.02  # of predicted ARI
+SMALL_CLUSTER = 0.1  # of an even share of the rows
+SMALL_CLUSTER_LEAD = 10.0  # nats of dependence that overrule the score on such a cluster
 DISTINCT = 0.7  # the ARI below which a grouping is an alternative
 PUBLISHED_LEAD = 1.5  # times the nats of sparcl's route, that another fit under its bound needs
 

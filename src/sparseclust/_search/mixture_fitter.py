@@ -71,7 +71,9 @@ class MixtureFitter:
                 fits += self._like(candidate, labels)
         kept_rows = ~self.space.strays
         mixtures = [fit.candidate for fit in fits]
-        return [replace(x, distances=x.distances[:, kept_rows]) for x in mixtures] + all_columns
+        mixtures = [replace(x, distances=x.distances[:, kept_rows]) for x in mixtures] + all_columns
+        # The score has seen no partition with an empty cluster, and may rate one highly.
+        return [x for x in mixtures if len(np.unique(x.labels)) == self.c] or mixtures
 
     def _like(self, candidate: Candidate, labels: Host) -> list[MixtureFit]:
         """Follow a candidate's columns and scaling, where the free mixture might leave them."""

@@ -21,6 +21,7 @@ from .plan import Plan
 from .pool import Options, build_pool, clear_candidate, light_pool
 from .problem import Problem
 from .seeding import first_centers
+from .small_clusters import with_best_small_clusters
 from .space import Space, over_all_columns
 from .weighted_search import likeliest
 
@@ -46,9 +47,8 @@ def search(
     pool = build_pool(inliers, options, c)
     measured = measure(inliers, pool, c)
     order = score.rank(score.shipped()(measured), measured.agreement, config.MIXTURE_STARTS)
-    mixtures = first + fitter.from_candidates(
-        [pool.candidates[i] for i in order], _robust_starts(space, c)
-    )
+    starts = [with_best_small_clusters(inliers, pool.candidates[i], pool.candidates) for i in order]
+    mixtures = first + fitter.from_candidates(starts, _robust_starts(space, c))
     measured = measure(inliers, replace(pool, candidates=mixtures + pool.candidates), c)
     scores = score.shipped()(measured)
     if first:
@@ -56,9 +56,8 @@ def search(
     eligible = np.arange(len(scores)) < len(mixtures)
     # The score was fitted on k-means, so among like partitions the likelihood knows better.
     alike = measured.agreement[:, eligible] >= config.SIMILAR
-    return [
-        mixtures[alike[i].argmax()] for i in score.rank(scores, measured.agreement, n, eligible)
-    ]
+    order = score.rank(scores, measured.agreement, n, eligible)
+    return [with_best_small_clusters(inliers, mixtures[alike[i].argmax()], mixtures) for i in order]
 
 
 def _robust_starts(space: Space, c: int) -> dict[str, Host]:

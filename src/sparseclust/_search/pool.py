@@ -98,7 +98,10 @@ def light_pool(space: Space, options: Options, c: int) -> list[Candidate]:
         options.progress("search")
         scaled = space.scaled(*variant)
         named = _cluster(space, {"principal": space.scores(*variant)}, c)
-        candidates += weighted(scaled, named, c, options.rule)
+        (first,) = weighted(scaled, named, c, options.rule)
+        # The principal scores hold the noise too, which blurs where so many clusters begin.
+        named |= _cluster(space, {"restart": _on_kept_columns(space, scaled, first, c)}, c)
+        candidates += [first, *weighted(scaled, {"restart": named["restart"]}, c, options.rule)]
         if options.relax and isinstance(options.rule, Lasso):
             candidates += relaxed(scaled, named, c, options.rule, Means())
     return candidates + _on_all_columns(space, options, c)

@@ -16,6 +16,7 @@ from .plan import KMeansPlusPlus, Plan
 from .pool import Options, build_pool, clear_candidate, light_pool
 from .problem import Problem
 from .published import published
+from .small_clusters import with_best_small_clusters
 from .space import Space, over_all_columns
 
 _ALTERNATION_STARTS = 50
@@ -56,7 +57,7 @@ def ranked(space: Space, options: Options, c: int, n: int) -> list[Candidate]:
     pool = build_pool(space, options, c)
     measured = measure(space, pool, c)
     order = score.rank(score.shipped()(measured), measured.agreement, n)
-    found = [pool.candidates[i] for i in order]
+    found = [with_best_small_clusters(space, pool.candidates[i], pool.candidates) for i in order]
     return _led_by(clear, found, n) if clear else found
 
 
