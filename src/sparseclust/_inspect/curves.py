@@ -55,9 +55,10 @@ def penalty_path(
     n_penalties: int = 20,
     sample_weight: Any = None,
 ) -> PenaltyPath:
-    """Fit a `Lasso*` estimator at each penalty in turn, each fit starting from the one before.
+    """Fit a `Lasso*` estimator at each penalty in turn.
 
-    The search runs once, as in `fit`. The fits along the grid are never relaxed.
+    The search runs once, as in `fit`. A weighted fit then starts from the one before, and a
+    mixture from the search's winner. The fits along the grid are never relaxed.
 
     Parameters
     ----------

@@ -72,7 +72,7 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
         importances=model.transform.spread_out(importances(gain, support.kept), n_columns),
         history=run.history[:, 0] - np.log(model.transform.slopes(work.mean)).sum(),
         converged=run.converged,
-        restart=_restart(candidate, work, model, selection, support),
+        restart=_restart(candidate),
         largest_penalty=0.0 if lasso is None else float(lasso.entry.max()),
         settings={"scaling": work.scaling.name, "m": model.m, "df": model.df}
         | _penalties(penalty, support, run, active),
@@ -90,25 +90,16 @@ def _penalties(
     return {"lam": support.penalty, "penalty": z_scores.penalty_for(int(support.kept.sum()))}
 
 
-def _restart(
-    candidate: Candidate,
-    work: Workspace,
-    model: MixtureModel,
-    selection: Selection,
-    support: Support,
-) -> Candidate:
-    """Return the fit as a candidate whose columns another penalty is free to choose."""
+def _restart(candidate: Candidate) -> Candidate:
+    """Return the candidate, with its columns free for another penalty to choose.
+
+    The z-scores depend on where the fit starts, so every penalty starts where `fit` would.
+    """
     assert isinstance(candidate.method, TMixture)
-    selection = selection if isinstance(selection, Ebic) else Ebic()
-    method = replace(candidate.method, covariance=TiedDiagonal(selection))
-    params = Components(
-        means=model.centers[None],
-        covariances=model.variances[None],
-        proportions=model.proportions[None],
-        df=np.array([model.df]),
-        kept=support.kept[None],
-    )
-    return replace(candidate, scaling=work.scaling, method=method, params=params)
+    assert isinstance(candidate.method.covariance, TiedDiagonal)
+    if isinstance(candidate.method.covariance.selection, Ebic):
+        return candidate
+    return replace(candidate, method=replace(candidate.method, covariance=TiedDiagonal(Ebic())))
 
 
 def _widened(candidate: Candidate, work: Workspace, data: Dataset, method: TMixture) -> Components:
