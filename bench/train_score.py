@@ -64,7 +64,8 @@ def example(kind: str, source, seed: int) -> Example:
     c = case.n_clusters
     plan = sc.LassoKMeans(c)._plan()
     with np.errstate(all="ignore"):
-        space = _fit.prepare(read_input(case.X, None, None).data, plan, rng).space.inliers
+        described = _fit.describe_and_draw(read_input(case.X, None, None).data, plan, rng)
+        space = _fit.prepare(described, plan, rng).space.inliers
         pool = build_pool(space, Options(Lasso(None), "auto", True, True, plan.progress), c)
         measured = measure(space, pool, c)
     y = case.y[space.sample.draw.index]

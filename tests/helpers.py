@@ -144,4 +144,6 @@ def assert_same_fit(a, b, tolerance=1e-8):
 def problem_of(estimator, X):
     """Return the described and sampled table, and the estimator's plan."""
     plan = estimator._plan()
-    return _fit.prepare(read_input(X, None, None).data, plan, np.random.default_rng(0)), plan
+    rng = np.random.default_rng(0)
+    described = _fit.describe_and_draw(read_input(X, None, None).data, plan, rng)
+    return _fit.prepare(described, plan, rng), plan

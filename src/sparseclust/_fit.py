@@ -2,43 +2,71 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ._array.device import HOST
 from ._data.cluster_stats import order_of_appearance
-from ._data.column_stats import describe
+from ._data.column_stats import Table, describe
 from ._data.dataset import Dataset, Output
-from ._data.draw import draw_rows, with_farthest
+from ._data.draw import Draw, draw_rows, with_farthest
 from ._data.sample import count_distinct, sample_size, take_sample
 from ._methods.cmeans import CMeans
-from ._methods.feature_weights import L1Bound, Lasso, Unweighted
+from ._methods.feature_weights import L1Bound, Lasso
 from ._methods.memberships import Hard
 from ._refine.cmeans import refine_cmeans
 from ._refine.l1_bound import choose_bound
 from ._refine.mixture import refine_mixture
 from ._refine.results import Fitted
+from ._search import config
 from ._search.candidates import Candidate
 from ._search.evidence import evidence
 from ._search.plan import Plan
 from ._search.problem import Problem
 from ._search.search import search
+from ._search.shortcut import shortcut
 from ._search.space import Space
 
 
+class Described(NamedTuple):
+    table: Table  # after the row step, if the caller asked for one
+    raw: Table
+    draw: Draw  # the rows of the sample
+
+
+class Start(NamedTuple):
+    problem: Problem
+    candidate: Candidate
+    scores: dict[int, float] | None = None  # of each number of clusters, if that was to be chosen
+
+
 def fit(data: Dataset, plan: Plan, rng: np.random.Generator, n: int = 1) -> Iterator[Fitted]:
-    """Yield the best fit, and then up to n - 1 from candidates that group the rows differently."""
-    problem = prepare(data, plan, rng)
-    found = search(problem, plan, rng, n)
-    for candidate in found.candidates:
+    """Yield the best fit, and then some from candidates that group the rows differently."""
+    for problem, candidate, scores in starts(data, plan, rng, n):
         fitted = refine(problem, candidate, plan, rng)
         if plan.given_centers is None:
             fitted = numbered_by_appearance(fitted)
-        yield replace(fitted, evidence=assess(problem, fitted), n_clusters_scores=found.scores)
+        yield replace(fitted, evidence=assess(problem, fitted), n_clusters_scores=scores)
 
 
-def prepare(data: Dataset, plan: Plan, rng: np.random.Generator) -> Problem:
-    """Describe and sample the rows. Raise if there are too few for the clusters."""
+def starts(data: Dataset, plan: Plan, rng: np.random.Generator, n: int = 1) -> Iterator[Start]:
+    """Yield the best candidate, and about n in all. The pool is built only if it is needed."""
+    if plan.is_textbook and plan.metric == "auto" and plan.seeding is None:
+        plan = replace(plan, metric=_metric_of_the_lasso(data, plan, rng))
+    described = describe_and_draw(data, plan, rng)
+    if quick := shortcut(described.table, described.draw, plan, n, rng):
+        problem = _problem(described, quick.space, plan)
+        yield from (Start(problem, candidate) for candidate in quick.candidates)
+        if plan.is_textbook or quick.space.most_clusters > config.FULL_POOL_CLUSTERS:
+            return
+    problem = prepare(described, plan, rng)
+    found = search(problem, plan, rng, n)
+    yield from (Start(problem, candidate, found.scores) for candidate in found.candidates)
+
+
+def describe_and_draw(data: Dataset, plan: Plan, rng: np.random.Generator) -> Described:
+    """Make the first pass. Raise if there are too few rows for the clusters."""
     plan.progress("describe")
     n = data.n_counted
     c = plan.n_clusters or min(plan.max_clusters, max(n // 2, 1))
@@ -51,26 +79,31 @@ def prepare(data: Dataset, plan: Plan, rng: np.random.Generator) -> Problem:
     table = raw = describe(data)
     if plan.metric == "cosine":
         table = describe(raw.data.through(data.transform.with_unit_rows()))
-    sample = take_sample(table, with_farthest(draw, table), c, rng)
-    distinct = count_distinct(table, sample.X, c)
+    return Described(table, raw, with_farthest(draw, table))
+
+
+def prepare(described: Described, plan: Plan, rng: np.random.Generator) -> Problem:
+    """Read the sample that the pool is built on."""
+    c = described.table.data.n_clusters
+    sample = take_sample(described.table, described.draw, c, rng)
+    return _problem(described, Space(sample, c, finds_strays=plan.ignores_strays), plan)
+
+
+def _problem(described: Described, space: Space, plan: Plan) -> Problem:
+    table = described.table
+    c = space.most_clusters
+    distinct = count_distinct(table, space.sample.X, c)
     if distinct < c and plan.n_clusters is not None:
         raise ValueError(f"X has {distinct} distinct rows, too few for {c} clusters.")
-    space = Space(sample, distinct, finds_strays=plan.ignores_strays)
-    if space.shapes.strains_float32:
-        table = replace(table, data=replace(table.data, dtype=data.device.widest))
-    problem = Problem(table, raw, space)
-    if _textbook_needs_cosine(problem, plan, rng):
-        return prepare(data, replace(plan, metric="cosine"), rng)
-    return problem
+    space = space if distinct == c else replace(space, most_clusters=distinct)
+    return Problem(table.widened() if space.shapes.strains_float32 else table, described.raw, space)
 
 
-def _textbook_needs_cosine(problem: Problem, plan: Plan, rng: np.random.Generator) -> bool:
+def _metric_of_the_lasso(data: Dataset, plan: Plan, rng: np.random.Generator) -> str:
     """Sums of squares cannot compare two metrics, so "auto" asks the lasso's search."""
-    is_textbook = isinstance(plan.method, CMeans) and plan.method.weight_rule == Unweighted()
-    if not is_textbook or plan.metric != "auto" or plan.seeding is not None:
-        return False
     asked = replace(plan, method=CMeans(Hard(), Lasso(None)), scaling="auto", relax=True)
-    return search(problem, asked, rng).candidates[0].scaling.transform.unit_rows
+    transform = next(starts(data, asked, rng)).candidate.scaling.transform
+    return "cosine" if transform.unit_rows else "euclidean"
 
 
 def refine(problem: Problem, candidate: Candidate, plan: Plan, rng: np.random.Generator) -> Fitted:

@@ -72,9 +72,11 @@ def test_cluster_stats_span_columns_that_the_labels_do_not_see(backend):
     narrow = data.select(np.array([0]))
     xp = backend.device.xp
     levels = backend([[0], [20], [40]])
-    stats = cluster_stats(
-        data, narrow, lambda block: xp.astype(abs(block.Z.mT - levels) < 10, levels.dtype)
-    )
+
+    def sums(seen, summed):
+        return summed.sums_by_label(xp.argmin(abs(seen.Z.mT - levels), axis=0), 3)
+
+    stats = cluster_stats(data, narrow, sums)
     np.testing.assert_allclose(
         stats.means, [X[y == k].mean(axis=0) for k in range(3)], atol=backend.tolerance
     )

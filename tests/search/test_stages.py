@@ -16,6 +16,7 @@ from sparseclust._search.evidence import evidence
 from sparseclust._search.graphs import neighbor_graph, spectral_embedding
 from sparseclust._search.likelihood import whiten
 from sparseclust._search.measures import measure
+from sparseclust._search.merging import ward_merge
 from sparseclust._search.partitions import agreement, distinct
 from sparseclust._search.pool import Options, build_pool
 from sparseclust._search.shapes import normal_scores, shapes_of
@@ -73,7 +74,7 @@ def test_merging_follows_wards_rule(rng):
     points = rng.normal(size=(60, 3)) + 5 * np.eye(4, 3)[y]
     labels = fcluster(linkage(points, "ward"), 4, "maxclust")
     expected = np.array([points[labels == k].mean(axis=0) for k in range(1, 5)])
-    found = kmeans.ward_merge(points, np.ones(60), 4)
+    found = ward_merge(points, np.ones(60), 4)
     np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected, axis=0), atol=1e-6)
 
 

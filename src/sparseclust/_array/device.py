@@ -103,8 +103,8 @@ class Device:
         free = self.free_bytes()
         if free is not None:
             return min(1 << (max(free // 32, 1).bit_length() - 1), 1 << 30)
-        # Torch spreads each operation over its threads, and pays more to start one.
-        return 1 << (21 if self.library == "torch" else 20)
+        # In smaller blocks, threads spend their time waiting for the interpreter's lock.
+        return 1 << 22
 
     def synchronize(self) -> None:
         """Wait until the device has finished its queued work."""

@@ -2,11 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from array_api_compat import device
+from scipy import sparse
 
 from .device import Array, Host, device_of, namespace, to_host
 
 TINY = 1e-30
+_FEW_CLUSTERS = 16  # up to here, a product with indicators is as fast as a scatter, and more exact
+_HOLDS_THE_LOCK = 500  # entries; for a smaller result `matmul` keeps other threads waiting
+_UNPACKED = 1_000_000  # multiplications, up to which OpenBLAS does not first copy its operands
 
 
 def precision(x: Array) -> str:
@@ -62,7 +67,7 @@ def nearest(distances: Array) -> Array:
     """
     xp = namespace(distances)
     c = distances.shape[-2]
-    narrow = xp.int8 if c < 128 else xp.int32
+    narrow = xp.int8 if c < 128 else xp.int16
     countdown = xp.arange(c, 0, -1, dtype=narrow, device=device(distances))[:, None]
     hit = xp.astype(distances == xp.min(distances, axis=-2, keepdims=True), narrow)
     return c - xp.max(hit * countdown, axis=-2)
@@ -73,6 +78,38 @@ def one_hot(labels: Array, c: int, like: Array) -> Array:
     xp = namespace(labels)
     clusters = xp.arange(c, dtype=labels.dtype, device=device(labels))
     return floats(labels[..., None, :] == clusters[:, None], like)
+
+
+def indicators(labels: Array, c: int, weights: Array | None, like: Array) -> Array:
+    """Like `one_hot`, times the rows' weights, for products that sum rows by their label.
+
+    On the host, one partition (n,) into many clusters gives a sparse matrix.
+    """
+    if not isinstance(labels, np.ndarray) or labels.ndim > 1 or c <= _FEW_CLUSTERS:
+        members = one_hot(labels, c, like)
+        return members if weights is None else members * weights
+    n = len(labels)
+    values = np.ones(n, like.dtype) if weights is None else weights
+    columns = np.arange(n + 1, dtype=np.int32)
+    return sparse.csc_array((values, labels.astype(np.int32), columns), shape=(c, n))
+
+
+def product(left: Array, right: Array) -> Array:
+    """Return left @ right, in the form that is fastest for thin NumPy matrices."""
+    if not (isinstance(left, np.ndarray) and left.ndim == right.ndim == 2):
+        return left @ right
+    n, p = left.shape
+    k = right.shape[1]
+    if n * k <= _HOLDS_THE_LOCK:
+        return np.dot(left, right)
+    rows = _UNPACKED // (p * k)
+    if not (1 < k <= 2 * _FEW_CLUSTERS and 8 <= rows <= n // 2 and left.flags.c_contiguous):
+        return left @ right
+    result = np.empty((n, k), np.result_type(left, right))
+    whole = n - n % rows
+    np.matmul(left[:whole].reshape(-1, rows, p), right, out=result[:whole].reshape(-1, rows, k))
+    np.matmul(left[whole:], right, out=result[whole:])
+    return result
 
 
 def rank_descending(x: Array) -> Array:

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import at_least, at_most, full
+from .._array.ops import at_least, at_most, full, indicators, product
+
+
+class LabelSums(NamedTuple):
+    counts: Array  # (..., c, 1): of rows, or their total weight
+    sums: Array  # (..., c, p)
 
 
 @dataclass(frozen=True)
@@ -33,12 +39,37 @@ class Block:
         """Return U (..., k, n) times the rows: (..., k, p)."""
         return _product(U, self.Z)
 
+    def project(self, axes: Array) -> Array:
+        """Return the rows times axes (..., p, k): (..., n, k)."""
+        if axes.ndim == 3 and self.Z.ndim == 2 and axes.shape[0] == 1:
+            return product(self.Z, axes[0, ...])[None, ...]
+        return product(self.Z, axes)
+
+    def sums_by_label(self, labels: Array, c: int) -> LabelSums:
+        """Add up the rows by their labels (..., n)."""
+        if labels.shape[:-1] == (1,):
+            block = self if self.Z.ndim == 2 else replace(self, Z=self.Z[0, ...])
+            counts, sums = block.sums_by_label(labels[0, :], c)
+            return LabelSums(counts[None, ...], sums[None, ...])
+        members = indicators(labels, c, self.weights, self._like)
+        ones = full((self.n_rows, 1), 1.0, self._like)
+        return LabelSums(product(members, ones), self.sums(members))
+
+    def rows(self, at: Host) -> Self:
+        """Return some rows of a block on the host."""
+        weights = None if self.weights is None else self.weights[at]
+        return replace(self, Z=host_rows(self.Z, at), weights=weights, squares=None)
+
     def times(self, other: Self) -> Self:
         """Multiply entry by entry with a power of the same rows."""
         return replace(self, Z=self.Z * other.Z)
 
     def squared(self) -> "Block":
         return self.squares or self.times(self)
+
+    def norms(self, weights: Array) -> Array:
+        """Return the rows' squared lengths (..., 1, n) under column weights (..., 1, p)."""
+        return self.squared().dot(weights)
 
     def with_pooled_squares(self) -> Self:
         """Remember each row's mean square, which is enough where all columns weigh the same."""
@@ -80,12 +111,28 @@ class Block:
         return self.Z
 
 
+def joined(blocks: list[Block]) -> Block:
+    """Return host blocks of one table as one."""
+    first = blocks[0]
+    if len(blocks) == 1:
+        return first
+    weights = None if first.weights is None else np.concatenate([x.weights for x in blocks])
+    return replace(first, Z=np.concatenate([x.Z for x in blocks]), weights=weights)
+
+
+def host_rows(X: Any, at: Host) -> Any:
+    """Take rows of a NumPy array or a CSR matrix, in the way that suits its layout."""
+    if sparse.issparse(X) or not X.flags.forc:
+        return X[at]  # `take` would first copy the whole array
+    return X.take(at, axis=0) if X.flags.c_contiguous else X.T.take(at, axis=1).T
+
+
 def _product(left: Array, right: Array) -> Array:
     """Multiply with all starts in one matrix product, rather than one for each."""
     if left.ndim == 2 or right.ndim == 3:
-        return left @ right
+        return product(left, right)
     xp = namespace(left)
-    flat = xp.reshape(left, (-1, left.shape[-1])) @ right
+    flat = product(xp.reshape(left, (-1, left.shape[-1])), right)
     return xp.reshape(flat, (*left.shape[:-1], right.shape[-1]))
 
 
@@ -109,13 +156,19 @@ class SparseBlock(Block):
 
     def dot(self, M: Host) -> Host:
         flat = M.reshape(-1, M.shape[-1])
-        product = np.add((self.Z @ flat.T).T, (flat @ self.offset)[:, None], order="C")
-        return product.reshape(*M.shape[:-1], -1)
+        found = np.add((self.Z @ flat.T).T, (flat @ self.offset)[:, None], order="C")
+        return found.reshape(*M.shape[:-1], -1)
 
-    def sums(self, U: Host) -> Host:
+    def project(self, axes: Host) -> Host:
+        flat = axes.reshape(axes.shape[-2:])
+        return (self.Z @ flat + self.offset @ flat).reshape(*axes.shape[:-2], self.n_rows, -1)
+
+    def sums(self, U: Any) -> Host:
+        if sparse.issparse(U):
+            return (U @ self.Z).toarray() + U.sum(axis=1)[:, None] * self.offset
         flat = U.reshape(-1, U.shape[-1])
-        product = flat @ self.Z + flat.sum(axis=1)[:, None] * self.offset
-        return product.reshape(*U.shape[:-1], -1)
+        found = flat @ self.Z + flat.sum(axis=1)[:, None] * self.offset
+        return found.reshape(*U.shape[:-1], -1)
 
     def times(self, other: Self) -> Self:
         at = self.Z.indices

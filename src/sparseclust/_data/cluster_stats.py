@@ -1,21 +1,16 @@
 """The size and mean of each cluster over all columns, and the order of the clusters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace, to_host
+from .._array.device import Host, to_host
 from .._array.ops import download
-from .blocks import Block
-from .dataset import Dataset, Kernel
-
-
-class _Sums(NamedTuple):
-    mass: Array
-    values: Array
+from .blocks import Block, LabelSums
+from .dataset import Dataset, Kernel, Placed
 
 
 @dataclass(frozen=True)
@@ -23,30 +18,27 @@ class ClusterStats:
     mass: Host  # (c,): rows, or their total weight
     means: Host  # (c, p), transformed
 
+    @classmethod
+    def from_sums(cls, mass: Host, sums: Host) -> "ClusterStats":
+        """Take each cluster's weight (c, 1) and sums (c, p)."""
+        return cls(mass[:, 0], sums / np.where(mass > 0, mass, 1))
+
     def between(self) -> Host:
         """Return each column's variance between the clusters."""
         share = self.mass / self.mass.sum()
         return share @ (self.means - share @ self.means) ** 2
 
 
-def cluster_stats(over: Dataset, data: Dataset, memberships: Kernel) -> ClusterStats:
-    """Add up `over` by the memberships (c, n) that a kernel gives the same rows in `data`."""
-    summed: Callable[[Block], Block]
-    seen: Callable[[Block], Block]
-    if over.transform is data.transform and over.weights is data.weights:
-        summed = seen = _unchanged
-    else:
-        summed = over.transform.on(data.device, data.dtype)
-        seen = data.transform.on(data.device, data.dtype)
-        data = replace(over.raw(), dtype=data.dtype)
-
-    def kernel(block: Block) -> _Sums:
-        u = block.weigh(memberships(seen(block)))
-        return _Sums(namespace(u).sum(u, axis=-1), summed(block).sums(u))
-
-    sums = data.reduce(kernel)
-    mass = download(sums.mass)
-    return ClusterStats(mass, download(sums.values) / np.where(mass > 0, mass, 1)[:, None])
+def cluster_stats(
+    over: Dataset, data: Dataset, sums: Callable[[Block, Block], LabelSums]
+) -> ClusterStats:
+    """Add up `over` by cluster. `sums` takes a block of `data` and the same rows of `over`."""
+    over, scale = over.unscaled()
+    summed = over.transform.on(data.device, data.dtype)
+    seen = data.transform.on(data.device, data.dtype)
+    rows = replace(over.raw(), dtype=data.dtype)
+    totals = rows.reduce(lambda block: sums(seen(block), summed(block)))
+    return ClusterStats.from_sums(download(totals.counts), download(totals.sums) / scale)
 
 
 def order_of_appearance(data: Dataset, labels: Kernel, c: int) -> Host:
@@ -55,14 +47,26 @@ def order_of_appearance(data: Dataset, labels: Kernel, c: int) -> Host:
 
 
 def _first_rows(labels: Kernel, c: int, data: Dataset) -> Host:
-    first = np.full(c, np.inf)
-    for rows, block in data.placed_blocks():
-        seen, at = np.unique(to_host(labels(block)), return_index=True)
-        first[seen] = np.minimum(first[seen], data.first_row + rows.start + at)
-        if np.isfinite(first).all():
-            break
-    return first
+    def visit(run: Iterable[Placed]) -> Host:
+        first = np.full(c, np.inf)
+        for rows, block in run:
+            found = to_host(labels(block))
+            new = np.flatnonzero(np.isinf(first)[found])
+            own = np.full(c, np.inf)
+            own[found[new[::-1]]] = data.first_row + rows.start + new[::-1]
+            first = np.minimum(first, own)
+            if np.isfinite(first).all():
+                break
+        return first
 
+    def collect(parts: Iterable[Host]) -> Host:
+        first = np.full(c, np.inf)
+        for part in parts:
+            first = np.minimum(first, part)
+            if np.isfinite(first).all():
+                break
+        return first
 
-def _unchanged(block: Block) -> Block:
-    return block
+    # Unless the rows are sorted, the first block shows every cluster.
+    first = visit(islice(data.placed_blocks(), 1))
+    return first if np.isfinite(first).all() else data.scan(visit, collect)

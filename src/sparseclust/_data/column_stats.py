@@ -1,21 +1,21 @@
 """The first pass: column moments, constant columns, NaN, and the rows farthest out."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace
+from .._array.device import Array, Host, namespace, to_host
 from .._array.ops import TINY, at_least, download
 from .blocks import Block
-from .dataset import Dataset, add_up
+from .dataset import Dataset, Placed, add_up
 from .transform import Transform
 
 N_FARTHEST = 64
 LARGEST_VALUE = 1e150
 _PILOT_RUNS = 16
 _PILOT_RUN = 8
-_NORMS_HELD = 1 << 20
 
 
 class Moments(NamedTuple):
@@ -46,6 +46,10 @@ class Table:
     @property
     def varying(self) -> Host:
         return self.data.transform.columns
+
+    def widened(self) -> "Table":
+        """Return this table in the most precise type of its device."""
+        return replace(self, data=replace(self.data, dtype=self.data.device.widest))
 
     def widest(self, count: int | None) -> Host:
         """Return the mask of so many varying columns, those of largest deviation; None for all."""
@@ -85,8 +89,7 @@ def describe(data: Dataset) -> Table:
             f"(n_samples={n}, n_features={pilot.width})."
         )
     standard = replace(pilot, scale=std).select(varies)
-    index = _top(*map(np.concatenate, zip(*farthest, strict=True))).rows
-    return Table(data.through(standard), mean, std * varies, np.sort(index))
+    return Table(data.through(standard), mean, std * varies, _farthest_of(farthest).rows)
 
 
 def moments(data: Dataset) -> Moments:
@@ -116,34 +119,51 @@ def _pilot_transform(data: Dataset) -> Transform:
 
 
 def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
-    ones = data.put(np.ones((1, data.transform.width)))
-    farthest = _Farthest(np.empty(0, int), np.empty(0))
-    pending: list[Array] = []
-    done = 0
+    """Return the power sums of the transformed columns, and the rows of largest norm."""
+    data, scale = replace(data, n_clusters=1).unscaled()
+    weights = data.put(scale[None, :] ** -2.0)
+    widest = data.device.widest
 
-    def flush() -> None:
-        nonlocal farthest, done
-        norms = download(namespace(ones).concat(pending))
-        index = done + np.arange(len(norms))
+    def visit(run: Iterator[Placed]) -> tuple[_PowerSums, _Farthest]:
+        terms = []
+        norms = []
+        for span, block in run:
+            squares = block.squared()
+            terms.append(_power_sums(block, squares))
+            norms.append(squares.dot(weights)[0, :])
+            stop = span.stop
+        joined = to_host(namespace(weights).concat(norms))
+        start = stop - len(joined)
         if data.weights is not None:
-            norms[data.weights[index] == 0] = -1
-        farthest = _top(np.r_[farthest.rows, data.first_row + index], np.r_[farthest.norms, norms])
-        done += len(norms)
-        pending.clear()
+            joined[data.weights[start:stop] == 0] = -1
+        top = _largest(joined)
+        return add_up(terms, data.device, widest), _Farthest(start + top, joined[top])
 
-    def kernel(block: Block) -> _PowerSums:
-        if len(pending) * block.n_rows > _NORMS_HELD:
-            flush()
-        squares = block.squared()
-        pending.append(squares.dot(ones)[0, :])
-        return _power_sums(block, squares)
+    def collect(parts: Iterator[tuple[_PowerSums, _Farthest]]) -> tuple[_PowerSums, _Farthest]:
+        found = []
 
-    sums = add_up(map(kernel, data.blocks()), data.device, data.device.widest)
-    flush()
-    return _PowerSums(None, download(sums.values)[0], download(sums.squares)[0]), farthest
+        def sums() -> Iterator[_PowerSums]:
+            for own, farthest in parts:
+                found.append(farthest)
+                yield own
+
+        return add_up(sums(), data.device, widest), _farthest_of(found)
+
+    sums, farthest = data.scan(visit, collect)
+    values = download(sums.values)[0] / scale
+    squares = download(sums.squares)[0] / scale**2
+    return _PowerSums(None, values, squares), farthest._replace(rows=data.first_row + farthest.rows)
 
 
-def _top(index: Host, norms: Host) -> _Farthest:
-    top = np.argpartition(-norms, min(N_FARTHEST, len(norms) - 1))[:N_FARTHEST]
-    top = top[norms[top] >= 0]
-    return _Farthest(index[top], norms[top])
+def _farthest_of(parts: Sequence[_Farthest]) -> _Farthest:
+    rows, norms = map(np.concatenate, zip(*parts, strict=True))
+    top = _largest(norms)
+    return _Farthest(rows[top], norms[top])
+
+
+def _largest(norms: Host) -> Host:
+    """Return the positions of the largest norms, but of none below 0. Ties go to the first."""
+    rank = max(len(norms) - N_FARTHEST, 0)
+    least = np.partition(norms, rank)[rank : rank + 1].max(initial=0)
+    top = np.flatnonzero(norms >= least)
+    return np.sort(top[np.argsort(-norms[top], kind="stable")[:N_FARTHEST]])

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .._array.device import Array, Device, Host, to_host
+from .._array.threads import alone
 from .blocks import Block
 from .dataset import Dataset, Output, as_sparse
 from .sources import Source, SparseSource
@@ -25,6 +26,8 @@ class _Chunk(NamedTuple):
 
 
 class DaskSource(Source):
+    is_local = False
+
     def __init__(self, X: da.Array) -> None:
         if np.isnan(X.shape).any():
             raise ValueError("X has unknown chunk sizes; call X.compute_chunk_sizes() first.")
@@ -60,7 +63,7 @@ class _Call:
         self.function = function
 
     def __call__(self, part: _Part) -> Any:
-        return part.data.each(self.function)[0]
+        return alone(part.data.each, self.function)[0]
 
 
 def _source(chunk: Any) -> Source:
@@ -90,6 +93,10 @@ def _task(function: Callable[..., Any], *args: Any) -> Any:
 class DaskDataset(Dataset):
     source: DaskSource
     persisted: tuple[Any, ...] | None = None
+
+    @property
+    def is_on_host(self) -> bool:
+        return False
 
     def through(self, transform: Transform) -> Self:
         return replace(self, transform=transform, persisted=None)

@@ -1,8 +1,10 @@
 """A table as a sequence of blocks, and the passes over it."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import accumulate, chain, pairwise, starmap
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,18 +12,22 @@ from scipy import sparse
 
 from .._array.device import HOST, Array, Device, Host, to_host
 from .._array.ops import precision
-from .blocks import Block, SparseBlock
-from .sources import Source, SparseSource, first_not_finite
+from .._array.threads import in_order, own_threads
+from .blocks import Block, SparseBlock, joined
+from .sources import Source, SparseSource, first_not_finite, lies_within
 from .transform import Transform
 
 T = TypeVar("T")
+Result = TypeVar("Result")
 Sums = TypeVar("Sums", bound=tuple[Any, ...])
 """A named tuple of arrays that add across blocks. A field may be None."""
 Kernel: TypeAlias = Callable[[Block], Array]
+Placed: TypeAlias = tuple[slice, Block]
 
 IMPUTE = "Drop such rows, or impute the values, for example with sklearn.impute.SimpleImputer."
 _SMALL_BYTES = 1 << 26  # a copy of this size is always affordable
 _LARGEST_CACHE = 1 << 32
+_LONGEST_RUN = 4  # blocks that a thread takes at once
 _FARTHEST = 1e12  # standard deviations; the square of it, summed, still fits float32
 
 
@@ -65,6 +71,16 @@ class Dataset:
         """The number of rows with a positive weight, which is also their total weight."""
         return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
 
+    @property
+    def has_many_blocks(self) -> bool:
+        return len(self.held or self._spans) > 1
+
+    @property
+    def is_on_host(self) -> bool:
+        """Whether this process can read any row at once, and computes on it with NumPy."""
+        at_hand = self.held is not None or (self.source.in_memory and self.source.device == HOST)
+        return self.device == HOST and at_hand
+
     def counted(self, positions: Host) -> Host:
         """Return the indices of some rows, given their positions among those that count."""
         return positions if self.weights is None else np.flatnonzero(self.weights)[positions]
@@ -101,33 +117,50 @@ class Dataset:
 
     def cached(self) -> Self:
         """Return these rows with their blocks kept on the device, if there is room."""
-        return replace(self, held=tuple(self.blocks())) if self._fits() else self
+        return self._holding() if self.held is None and self._fits() else self
 
-    def with_pooled_squares(self) -> Self:
-        """Save cached rows from being squared again, for a fit whose columns all weigh the same."""
-        if self.held is None:
-            return self
-        return replace(self, held=tuple(block.with_pooled_squares() for block in self.held))
+    def copy_of(self, at: Host) -> "Dataset":
+        """Return the rows at these sorted positions, in blocks of their own on the host."""
+        weights = None if self.weights is None else self.weights[at]
+        rows = self.subset(at if self.index is None else self.index[at], weights)
+        if self.held is None or self.source.is_sparse or self._is_view():
+            return rows._holding()
+
+        def taken(run: Iterator[Placed]) -> Block:
+            parts = []
+            for span, block in run:
+                low, high = np.searchsorted(at, [span.start, span.stop])
+                parts.append(block.rows(at[low:high] - span.start))
+            return joined(parts)
+
+        parts = self.scan(taken, list)
+        # Few large blocks cost less than many small ones.
+        size = max(len(parts) // len(rows._spans), 1)
+        blocks = (joined(parts[i : i + size]) for i in range(0, len(parts), size))
+        return replace(rows, held=tuple(block for block in blocks if block.n_rows))
+
+    def unscaled(self) -> tuple[Self, Host]:
+        """Return these rows without the division of their columns, and what that would be by."""
+        transform = self.transform.unscaled()
+        if transform is self.transform or self.held is not None:
+            return self, np.ones(self.transform.width)
+        return self.through(transform), self.transform.scale
 
     def blocks(self) -> Iterator[Block]:
-        if self.held is not None:
-            yield from self.held
-            return
-        transform = self.transform.on(self.device, self.dtype)
-        columns = self.transform.needed_columns(self.source.n_columns)
-        for span in self._spans(self.source.n_columns if columns is None else len(columns)):
-            if self.guarded:
-                self.require_finite(span)
-            raw = self.source.read(span if self.index is None else self.index[span], columns)
-            block = transform(self._block(raw, span))
-            yield block.clipped(_FARTHEST) if self.guarded else block
+        return (block for _, block in self.placed_blocks())
 
-    def placed_blocks(self) -> Iterator[tuple[slice, Block]]:
-        """Yield each block with its range of rows, for work on a sample that one process holds."""
-        start = 0
-        for block in self.blocks():
-            yield slice(start, start + block.n_rows), block
-            start += block.n_rows
+    def placed_blocks(self) -> Iterator[Placed]:
+        """Yield each block with its range of rows, where one process holds them all."""
+        return chain.from_iterable(self._runs())
+
+    def scan(
+        self, visit: Callable[[Iterator[Placed]], T], collect: Callable[[Iterator[T]], Result]
+    ) -> Result:
+        """Visit each run of blocks, on threads, and collect the results in order."""
+        if not (self.has_many_blocks and self.device == self.source.device == HOST):
+            return collect(map(visit, self._runs()))
+        with own_threads():
+            return collect(in_order(visit, self._runs()))
 
     def concat(self, kernel: Kernel) -> Array:
         """Join a kernel's results (..., n) for such a sample, on its device."""
@@ -141,6 +174,16 @@ class Dataset:
     def reduce(self, kernel: Callable[[Block], Sums]) -> Sums:
         """Make one pass: add up what the kernel returns for each block."""
         return add_up(self.each(partial(_reduce_part, kernel)), self.device, self.dtype)
+
+    def reduce_placed(self, kernel: Callable[[slice, Block], Sums]) -> Sums:
+        """Like `reduce`, where one process holds all rows. The kernel gets their range too."""
+
+        def total(terms: Iterable[Sums]) -> Sums:
+            return add_up(terms, self.device, self.dtype)
+
+        if self.held is not None and len(self.held) == 1:
+            return kernel(slice(0, self.n_rows), self.held[0])
+        return self.scan(lambda run: total(starmap(kernel, run)), total)
 
     def sum(self, kernel: Kernel) -> Array:
         """Like `reduce`, for a kernel that returns one array."""
@@ -160,26 +203,80 @@ class Dataset:
                 xp.empty((self.n_rows, *shape), dtype=getattr(xp, dtype), device=device.handle)
                 for dtype, shape in outputs
             ]
-        with self.device.computing():
-            for rows, block in self.placed_blocks():
+
+        def fill(run: Iterator[Placed]) -> None:
+            for rows, block in run:
                 for result, part, output in zip(results, kernel(block), outputs, strict=True):
-                    result[rows, ...] = device.put(part, output.dtype)
+                    is_at_home = device == HOST and isinstance(part, np.ndarray)
+                    result[rows, ...] = part if is_at_home else device.put(part, output.dtype)
+
+        with self.device.computing():
+            self.scan(fill, list)
         return results
 
     def to_host(self) -> Host:
         """Return a bounded number of transformed rows as one dense array."""
         return self.map(_dense, Output("float64", (self.transform.width,)), HOST)
 
-    def require_finite(self, span: slice | None = None) -> None:
-        """Raise on the first NaN or infinity, in any column, of all rows or a range of them."""
-        for part in self._spans(self.source.n_columns, span):
-            if found := first_not_finite(self.source.read(part, None)):
-                row, column, value = found
-                name = column if self.names is None else repr(self.names[column])
-                raise ValueError(
-                    f"X contains {'NaN' if np.isnan(value) else 'infinity'} at row "
-                    f"{self.first_row + part.start + row}, column {name}. {IMPUTE}"
-                )
+    def rows_at(self, positions: Host) -> Host:
+        """Return a few transformed rows (..., p) on the host, given their positions (...)."""
+        at, order = np.unique(positions, return_inverse=True)
+        if self.held is not None and len(self.held) == 1 and self.device == HOST:
+            return self.held[0].rows(at).dense()[order]
+        return self.subset(at if self.index is None else self.index[at]).to_host()[order]
+
+    def require_finite(self) -> None:
+        """Raise on the first NaN or infinity, in any column."""
+        for part in self._split(self.source.n_columns):
+            self._refuse_not_finite(self.source.read(part, None), part)
+
+    def _holding(self) -> Self:
+        runs = self.scan(lambda run: [block for _, block in run], list)
+        return replace(self, held=tuple(chain.from_iterable(runs)))
+
+    def _runs(self) -> Iterator[Iterator[Placed]]:
+        """Split the blocks into runs, by the size of the table alone. A run reads as it goes."""
+        if self.held is None:
+            spans = self._spans
+        else:
+            edges = accumulate((block.n_rows for block in self.held), initial=0)
+            spans = [slice(*pair) for pair in pairwise(edges)]
+        size = min(-(-len(spans) // 16), _LONGEST_RUN)
+        finish = None if self.held else self._finisher()
+        for first in range(0, len(spans), size):
+            own = spans[first : first + size]
+            if finish is None:
+                yield zip(own, self.held[first : first + size], strict=True)  # type: ignore[index]
+                continue
+            raw: Iterable[Any] = map(self._read, own)
+            yield map(finish, own, raw if self.source.is_thread_safe else list(raw))
+
+    def _read(self, span: slice) -> Any:
+        # A guard must see the columns that the model has dropped, too.
+        columns = None if self.guarded else self.transform.needed_columns(self.source.n_columns)
+        return self.source.read(span if self.index is None else self.index[span], columns)
+
+    def _finisher(self) -> Callable[[slice, Any], Placed]:
+        """Return the map from raw rows to their block."""
+        transform = self.transform.on(self.device, self.dtype)
+        reach = self.transform.reach(_FARTHEST) if self.guarded else 0.0
+
+        def finish(span: slice, raw: Any) -> Placed:
+            if not self.guarded or lies_within(raw, reach):
+                return span, transform(self._block(raw, span))
+            self._refuse_not_finite(raw, span)
+            return span, transform(self._block(raw, span)).clipped(_FARTHEST)
+
+        return finish
+
+    def _refuse_not_finite(self, raw: Any, span: slice) -> None:
+        if found := first_not_finite(raw):
+            row, column, value = found
+            name = column if self.names is None else repr(self.names[column])
+            raise ValueError(
+                f"X contains {'NaN' if np.isnan(value) else 'infinity'} at row "
+                f"{self.first_row + span.start + row}, column {name}. {IMPUTE}"
+            )
 
     def _block(self, raw: Any, span: slice) -> Block:
         weights = None if self.weights is None else self.put(self.weights[span])
@@ -191,7 +288,7 @@ class Dataset:
         return SparseBlock(raw.astype(self.dtype, copy=False), weights, offset=offset)
 
     def _gather_sparse(self, index: Host) -> Any:
-        spans = self._spans(self.source.n_columns, slice(0, len(index)))
+        spans = self._split(self.source.n_columns, slice(0, len(index)))
         return sparse.vstack([as_sparse(self.source.read(index[span], None)) for span in spans])
 
     def _row_bytes(self, width: int) -> float:
@@ -201,17 +298,34 @@ class Dataset:
             return (size + 4) * min(self.source.density * self.source.n_columns, width)
         return size * width
 
-    def _spans(self, width: int, within: slice | None = None) -> Iterator[slice]:
+    @cached_property
+    def _spans(self) -> list[slice]:
+        reads_all = self.guarded or self.transform.unit_rows
+        return self._split(self.source.n_columns if reads_all else self.transform.width)
+
+    def _split(self, width: int, within: slice | None = None) -> list[slice]:
         within = within or slice(0, self.n_rows)
         budget = self.device.block_bytes()
         # A wide block needs enough rows to outweigh the (c, p) sums that it returns.
         enough = 16 * self.n_clusters * width * np.dtype(self.dtype).itemsize
-        budget = max(budget, min(enough, 8 * budget))
-        size = max(int(budget / (self._row_bytes(width) + 16 * self.n_clusters)), 1)
+        budget = max(budget, min(enough, 4 * budget))
+        n = within.stop - within.start
+        count = math.ceil(n * (2 * self._row_bytes(width) + 8 * self.n_clusters) / budget)
+        # An even number of equal blocks keeps threads equally busy.
+        size = max(-(-n // (count + count % 2)), 1) if count > 1 else max(n, 1)
         starts = range(within.start, within.stop, size)
-        return (slice(start, min(start + size, within.stop)) for start in starts)
+        return [slice(start, min(start + size, within.stop)) for start in starts]
+
+    def _is_view(self) -> bool:
+        """Tell whether the blocks are the caller's own memory, so that keeping them is free."""
+        X = self.source.X
+        is_whole = self.index is None and self.transform.width == self.source.n_columns
+        is_ready = isinstance(X, np.ndarray) and X.dtype == self.dtype and self.is_on_host
+        return is_whole and is_ready and self.transform.is_identity
 
     def _fits(self) -> bool:
+        if self._is_view():
+            return True
         needed = self.n_rows * self._row_bytes(self.transform.width)
         free = self.device.free_bytes()
         if free is not None:
@@ -262,7 +376,7 @@ def add_up(terms: Iterable[Sums], device: Device, dtype: str) -> Sums:
 
 
 def _reduce_part(kernel: Callable[[Block], Sums], data: Dataset) -> Sums:
-    return add_up(map(kernel, data.blocks()), data.device, data.dtype)
+    return data.reduce_placed(lambda _, block: kernel(block))
 
 
 def _dense(block: Block) -> Array:

@@ -1,4 +1,4 @@
-"""Principal axes over all columns, from as many rows as it takes for them to stand above noise.
+"""The sample's rows on principal axes over all columns, and the columns that promise most.
 
 A few thousand rows cannot see a signal that is spread thin over many columns, nor words that
 each occur once among them. Scores on axes from more rows carry all columns at once.
@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import HOST, Array, Host, namespace
+from .._array.device import Array, Host, namespace
 from .._array.ops import TINY, download
 from .blocks import Block
 from .column_stats import Table
-from .dataset import Dataset, Output
+from .dataset import Dataset
 from .draw import Draw, draw_rows
 from .principal import Axes, generic_basis, leading_axes
+from .projection import GROWTH, Projection, principal_axes
 from .transform import Transform
 
-_ABOVE_NOISE = 1.5  # times the largest eigenvalue that noise reaches
-_GROWTH = 4
+_MOST_AXES = 64
 _MOST_ROWS = 1 << 15
 _MOST_SPARSE_ROWS = 1 << 17
 _MOST_VALUES = 1 << 25  # that the rows may hold; a sparse one costs as much as four
@@ -34,7 +34,6 @@ class Embedding:
     spread: Host  # (p,): the standard deviations, transformed
     axes: Host  # (q, p)
     scores: Host  # (rows of the sample, q)
-    ranking: Host  # the columns' positions, most promising first
 
 
 class _Powers(NamedTuple):
@@ -62,43 +61,49 @@ def may_hide_groups(n_rows: int, n_columns: int, c: int) -> bool:
     return c * math.sqrt(n_columns / n_rows) > 1.5 and n_columns > 4 * c
 
 
-def embed(table: Table, draw: Draw, c: int, density: float, rng: np.random.Generator) -> Embedding:
-    """Embed the drawn rows. `density` is below 1 only for a table that is mostly zero."""
+def sparse_rows(density: float, p: int) -> int:
+    """Return how many rows of a mostly-zero table to find axes in. Its words may each be rare."""
+    return min(_MOST_SPARSE_ROWS, int(_MOST_VALUES / (4 * density * p)))
+
+
+def embed(
+    table: Table, draw: Draw, c: int, density: float, rng: np.random.Generator
+) -> tuple[Embedding, Host]:
+    """Embed the drawn rows, and rank the columns' positions, most promising first.
+
+    `density` is below 1 only for a table that is mostly zero.
+    """
     data = table.data
     p = data.transform.width
     std = table.std[table.varying]
     if density < 1:
         data = data.through(data.transform.then(0.0, damped(std) / std))
-        size = min(_MOST_SPARSE_ROWS, int(_MOST_VALUES / (4 * density * p)))
+        size = sparse_rows(density, p)
         more = draw if size <= len(draw.index) else draw_rows(data, size, rng)
         rows = data.sparse_subset(more.index, more.search_weights).cached()
     else:
         rows = data.subset(draw.index, draw.search_weights).cached()
     # Few rows support few axes, and each costs a vector of all columns.
-    q = min(max(20, c + 7), max(rows.n_rows // 64, 3, (1 << 21) // p), p)
+    q = min(max(20, c + 7), max(rows.n_rows // 64, 3, (1 << 21) // p), p, _MOST_AXES)
     shape = _shape(rows)
     axes = _axes(rows, shape, generic_basis(q, p).astype(float), 10 if density < 1 else 4)
+    found = Projection(rows, shape.mean, axes, shape.variance.sum())
 
     most = min(_MOST_ROWS, _MOST_VALUES // p, data.n_counted)
     may_grow = density == 1 and not draw.is_whole
-    seen = -1
     while may_grow and 2 * rows.n_rows <= most and may_hide_groups(rows.n_rows, p, c):
-        above = _count_above_noise(axes, shape, rows.n_rows)
-        if 2 * above >= c or 0 < above <= seen:
+        if found.shows(c):
             break
-        seen = above
-        more = draw_rows(data, min(_GROWTH * rows.n_rows, most), rng)
+        more = draw_rows(data, min(GROWTH * rows.n_rows, most), rng)
         rows = data.subset(more.index, more.search_weights).cached()
-        shape = _shape(rows)
-        axes = _axes(rows, shape, axes.vectors, 5)
+        found = principal_axes(rows, found.axes.vectors)
 
     sample = data.sparse_subset(draw.index) if density < 1 else data.subset(draw.index)
-    vectors = sample.put(axes.vectors)
-    scores = sample.map(lambda block: block.dot(vectors).mT, Output("float64", (q,)), HOST)
-    scores -= axes.vectors @ shape.mean
-    ranking = _ranking(axes, shape, std)
+    scores = found.scores(sample, q).astype(float)
     spread = std / data.transform.slopes(0.0)
-    return Embedding(data.transform, density < 1, shape.mean, spread, axes.vectors, scores, ranking)
+    vectors = found.axes.vectors
+    embedding = Embedding(data.transform, density < 1, found.mean, spread, vectors, scores)
+    return embedding, _ranking(found.axes, shape, std)
 
 
 def _shape(rows: Dataset) -> _Shape:
@@ -126,13 +131,6 @@ def _axes(rows: Dataset, shape: _Shape, start: Host, steps: int) -> Axes:
         return download(product) / total
 
     return leading_axes(times_covariance, start, steps)
-
-
-def _count_above_noise(axes: Axes, shape: _Shape, n: int) -> int:
-    """Count the eigenvalues well above the Marchenko-Pastur edge of the remaining ones."""
-    q, p = axes.vectors.shape
-    noise = (shape.variance.sum() - axes.values.sum()) / max(p - q, 1)
-    return int(np.count_nonzero(axes.values > _ABOVE_NOISE * noise * (1 + math.sqrt(p / n)) ** 2))
 
 
 def _ranking(axes: Axes, shape: _Shape, std: Host) -> Host:

@@ -74,26 +74,33 @@ def sample_size(c: int) -> int:
 
 def take_sample(table: Table, draw: Draw, c: int, rng: np.random.Generator) -> Sample:
     """Read the drawn rows. Of a wide table, only the most promising columns are kept."""
-    data = table.data
     n = len(draw.index)
-    p = data.transform.width
-    density = _density(data, draw.index) if p > _WIDE else 1.0
-    mostly_zero = density < _MOSTLY_ZERO
+    p = len(table.varying)
+    density = density_of(table, draw)
     # More rows show a column's worth more surely, and the embedding carries the rest.
     width = max(_MOST_VALUES // (n if draw.is_whole else 2 * n), min(16 * c, 512))
-    columns = table.varying
-    embedding = None
-    if p > width or (not draw.is_whole and may_hide_groups(n, p, c)):
-        embedding = embed(table, draw, c, density if mostly_zero else 1.0, rng)
-        columns = columns[np.sort(embedding.ranking[:width])]
+    if p <= width and (draw.is_whole or not may_hide_groups(n, p, c)):
+        return read_sample(table, draw, np.arange(p), density, None)
+    embedding, ranking = embed(table, draw, c, density, rng)
+    return read_sample(table, draw, ranking[:width], density, embedding)
+
+
+def read_sample(
+    table: Table, draw: Draw, at: Host, density: float, embedding: Embedding | None
+) -> Sample:
+    """Read the drawn rows, in the columns at these positions among those that vary."""
+    data = table.data
+    columns = table.varying[np.sort(at)]
     X, lengths = _read(data.raw().subset(draw.index), columns)
     unit_rows = data.transform.unit_rows
     if unit_rows:
         X /= lengths[:, None]
-        lengths = np.ones(n)
+        lengths = np.ones(len(X))
     single = X.astype(np.float32)
     X = single if (single == X).all() else X
-    return Sample(X, columns, draw, lengths, unit_rows, p, mostly_zero, embedding)._varying()
+    return Sample(
+        X, columns, draw, lengths, unit_rows, len(table.varying), density < 1, embedding
+    )._varying()
 
 
 def _read(rows: Dataset, columns: Host) -> tuple[Host, Host]:
@@ -109,12 +116,16 @@ def _read(rows: Dataset, columns: Host) -> tuple[Host, Host]:
     return X, np.where(squared > 0, np.sqrt(squared), 1)
 
 
-def _density(data: Dataset, index: Host) -> float:
-    """Return the share of values that are not zero, in a few rows."""
-    few = data.subset(index[:: len(index) // 16 + 1])
+def density_of(table: Table, draw: Draw) -> float:
+    """Return the share of values that are not zero, if the table is wide and mostly zero, or 1."""
+    data = table.data
+    if data.transform.width <= _WIDE:
+        return 1.0
+    few = data.subset(draw.index[:: len(draw.index) // 16 + 1])
     raw = few.source.read(slice(0, few.n_rows) if few.index is None else few.index, None)
     filled = raw.count_nonzero() if sparse.issparse(raw) else namespace(raw).count_nonzero(raw)
-    return max(int(filled), 1) / (few.n_rows * data.transform.width)
+    density = max(int(filled), 1) / (few.n_rows * data.transform.width)
+    return density if density < _MOSTLY_ZERO else 1.0
 
 
 def count_distinct(table: Table, X: Host, enough: int) -> int:

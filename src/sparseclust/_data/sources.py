@@ -8,12 +8,16 @@ from scipy import sparse
 
 from .._array.device import HOST, Array, Host, device_of, namespace
 from .._array.ops import pick
+from .blocks import host_rows
 
 _WINDOW_BYTES = 1 << 23
 
 
 class Source:
     """An array of any library, in memory or mapped into it."""
+
+    is_thread_safe = True
+    is_local = True  # whether one process can read all rows
 
     def __init__(self, X: Array) -> None:
         self.X = X
@@ -28,12 +32,17 @@ class Source:
 
     def read(self, rows: slice | Host, columns: Host | None) -> Any:
         """Return a range of rows, or those at sorted indices; `columns=None` means all."""
+        if columns is None and isinstance(rows, slice):
+            return self.X[rows, :]
         with self.device.computing():
             if isinstance(rows, slice):
                 part = self.X[rows, :]
             elif self.device == HOST:
-                # Indexing, since NumPy's `take` first copies an array that is not C-contiguous.
-                return self.X[rows] if columns is None else self.X[rows[:, None], columns]
+                if columns is not None and (
+                    8 * len(columns) < self.n_columns or not self.X.flags.c_contiguous
+                ):
+                    return self.X[rows[:, None], columns]
+                part = host_rows(self.X, rows)
             else:
                 part = pick(self.X, rows, axis=0)
             if columns is None:
@@ -60,6 +69,8 @@ class SparseSource(Source):
 
 class FileSource(Source):
     """An on-disk array that can only be sliced by rows, such as an HDF5 or Zarr dataset."""
+
+    is_thread_safe = False
 
     def __init__(self, X: Any) -> None:
         super().__init__(X)
@@ -122,6 +133,15 @@ def require_whole_file(X: np.memmap) -> None:
         needed = whole.offset + whole.nbytes
         if size < needed:
             raise ValueError(f"{whole.filename} is truncated: it has {size} of {needed} bytes.")
+
+
+def lies_within(raw: Any, limit: float) -> bool:
+    """Tell whether raw rows are all finite, and smaller than a limit."""
+    values = raw.data if sparse.issparse(raw) else raw
+    xp = namespace(values)
+    if 0 in values.shape or not xp.isdtype(values.dtype, "real floating"):
+        return False
+    return -limit < float(xp.min(values)) and float(xp.max(values)) < limit
 
 
 def first_not_finite(raw: Any) -> tuple[int, int, float] | None:

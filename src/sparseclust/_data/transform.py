@@ -1,14 +1,19 @@
 """The map from the caller's rows to those that a method sees."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._array.device import Array, Device, Host, namespace
 from .blocks import Block
+
+_PLAIN_SCALES = (1e-4, 1e4)  # within which float32 can square a column without dividing it first
+_HARMLESS_OFFSET = {"float32": 2.0, "float64": 16.0}  # in deviations; it costs few of the digits
 
 
 class Asinh(NamedTuple):
@@ -104,6 +109,33 @@ class Transform:
         """Return this transform without its centring."""
         return replace(self, center=np.zeros(self.width))
 
+    def uncentred(self, spread: Host, dtype: str) -> Self:
+        """Drop the centring, if the transformed columns' `spread` keeps its digits without it."""
+        is_harmless = np.abs(self.center) <= _HARMLESS_OFFSET[dtype] * spread * self.scale
+        return self.about_zero() if self.is_linear and is_harmless.all() else self
+
+    @property
+    def has_plain_scales(self) -> bool:
+        low, high = _PLAIN_SCALES
+        return bool(low <= self.scale.min() and self.scale.max() <= high)
+
+    def unscaled(self) -> Self:
+        """Drop the division by the scale, if that is safe."""
+        if not self.has_plain_scales or (self.scale == 1).all():
+            return self
+        return replace(self, scale=np.ones(self.width))
+
+    def reach(self, limit: float) -> float:
+        """Return a size of raw value below which no transformed one exceeds the limit."""
+        if not self.is_linear:
+            return 0.0
+        return float((limit * self.scale - np.abs(self.center)).min())
+
+    @cached_property
+    def is_identity(self) -> bool:
+        """Whether its columns keep their values."""
+        return self.is_linear and not self.center.any() and bool((self.scale == 1).all())
+
     def forward(self, X: Host) -> Host:
         """Map a few host rows, given over all of the caller's columns."""
         X = Block(X).unit_rows().Z if self.unit_rows else X
@@ -140,8 +172,12 @@ class Transform:
 
     def on(self, device: Device, dtype: str) -> Callable[[Block], Block]:
         """Return the map of a raw block that holds all columns, or just the needed ones."""
-        if self.is_linear and not self.center.any() and (self.scale == 1).all():
+        step: Callable[..., Array] = _column_step
+        if self.is_identity:
             maps = []
+        elif self.asinh is None and (self.scale == 1).all():
+            step = operator.sub
+            maps = [device.put(self.center, dtype)]
         else:
             maps = [device.put(x, dtype) for x in (self.center, self.scale, *(self.asinh or ()))]
         columns = device.put(self.columns, "int64")
@@ -150,7 +186,7 @@ class Transform:
         def apply(block: Block) -> Block:
             block = block.unit_rows() if unit_rows else block
             block = block.select(columns) if block.Z.shape[-1] > columns.shape[0] else block
-            return block.mapped(_column_step, *maps) if maps else block
+            return block.mapped(step, *maps) if maps else block
 
         return apply
 

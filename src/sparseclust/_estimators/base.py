@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .. import _fit
 from .._array.device import Array, Device, Host, device_of
 from .._array.random import Seed, make_rng
+from .._array.threads import own_threads
 from .._data.containers import Input, read_input
 from .._data.dataset import Dataset, Kernel, Output
 from .._methods.cmeans import CMeans
@@ -221,7 +222,8 @@ class BaseClusterer(
         blank = copy.copy(self)
         blank.__dict__ = {name: x for name, x in vars(self).items() if not name.endswith("_")}
         _check_columns(blank, X, given.data, reset=True)
-        with given.data.device.computing(), progress_bar(type(self).__name__, verbose) as progress:
+        bar = progress_bar(type(self).__name__, verbose)
+        with given.data.device.computing(), own_threads(), bar as progress:
             yield Job(given, replace(plan, progress=progress), rng, blank)
 
     def _holding(self, fitted: Fitted, given: Input) -> Self:

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-
 from .._array.device import Array
 from .._data.containers import Input
 from .._data.dataset import Output
@@ -53,13 +51,7 @@ class WeightedClusterer(_WeightedAttributes, BaseClusterer):
         return replace(super()._plan(), metric=metric)
 
     def _attributes(self, fitted: Fitted) -> dict[str, Any]:
-        model = fitted.model
-        assert isinstance(model, CMeansModel)
-        support = fitted.clusters.support
-        weights = model.transform.spread_out(model.weights, len(support)) * support
-        # Only the textbook weights are longer than 1. Those under a tight bound can be shorter.
-        weights /= max(np.linalg.norm(weights), 1)
-        return super()._attributes(fitted) | {"feature_weights_": weights}
+        return super()._attributes(fitted) | {"feature_weights_": fitted.weights}
 
     def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
         model = fitted.model

@@ -16,7 +16,6 @@ from .._refine.l1_bound import choose_bound
 from .._refine.results import Fitted
 from .._search.gap import N_SHUFFLES, GapCurve
 from .._search.plan import Plan
-from .._search.search import search
 
 
 @dataclass(frozen=True)
@@ -105,8 +104,7 @@ def penalty_path(
 
 def _walk(job: Job, grid: Host | None, size: int) -> Iterator[Fitted]:
     searched = _at_penalty(job.plan, None)
-    problem = _fit.prepare(job.input.data, searched, job.rng)
-    candidate = search(problem, searched, job.rng).candidates[0]
+    problem, candidate, _ = next(_fit.starts(job.input.data, searched, job.rng))
     # Clusters keep the numbers of the first fit, which is the one that `fit` would find.
     first = _fit.refine(problem, candidate, searched, job.rng)
     first = first if job.plan.given_centers is not None else _fit.numbered_by_appearance(first)
@@ -175,8 +173,7 @@ def gap_statistic(
     with estimator._job(X, sample_weight) as job:
         assert isinstance(job.plan.method, CMeans)
         plan = replace(job.plan, method=replace(job.plan.method, weight_rule=L1Bound(None)))
-        problem = _fit.prepare(job.input.data, plan, job.rng)
-        candidate = search(problem, plan, job.rng).candidates[0]
+        problem, candidate, _ = next(_fit.starts(job.input.data, plan, job.rng))
         curve = choose_bound(problem, candidate, plan, job.rng, grid, n_shuffles).curve
     assert curve is not None
     return curve

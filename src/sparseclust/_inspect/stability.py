@@ -10,10 +10,10 @@ from sklearn.metrics.cluster import contingency_matrix
 from .. import _fit
 from .._array.device import Array, Host
 from .._array.random import Seed, make_rng
+from .._array.threads import own_threads
 from .._data.dataset import Dataset
 from .._estimators.base import BaseClusterer, exported
 from .._estimators.checks import check_integer, check_number
-from .._search.search import search
 from .comparing import compared_rows, labels_of, require_estimator
 
 
@@ -91,9 +91,9 @@ def stability(
     overlap = np.zeros(c)
     size = max(round(fraction * data.n_counted), c)
     for _ in range(n_resamples):
-        with data.device.computing():
-            problem = _fit.prepare(_resampled(data, size, rng), plan, rng)
-            fitted = _fit.refine(problem, search(problem, plan, rng).candidates[0], plan, rng)
+        with data.device.computing(), own_threads():
+            problem, candidate, _ = next(_fit.starts(_resampled(data, size, rng), plan, rng))
+            fitted = _fit.refine(problem, candidate, plan, rng)
         kept += fitted.clusters.support
         overlap += _best_overlaps(reference, labels_of(fitted.model, rows, fitted.data.dtype), c)
     return Stability(

@@ -17,19 +17,23 @@ Yang, Symmetry 16(9), 2024, doi:10.3390/sym16091208). Its Eq. 7, 8 and 9 are Eq.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import TINY, at_least, epsilon, nearest, one_hot, pick
+from .._array.ops import TINY, at_least, epsilon, pick
 from .._data.blocks import Block
 from .._data.dataset import Dataset
 from .centers import CenterRule, Means, refill_empty
 from .feature_weights import Unweighted, WeightRule
-from .kernels import relative_distances, squared_distances
-from .loop import Columns, Readings, Update
+from .kernels import Distances
+from .loop import Columns, Readings, Stop, Update
 from .memberships import Hard, Membership
+
+_CREEPING = 0.6  # of the last move; centres that slow down faster are about to arrive
+_STALLED = 2e-4  # the most that an iteration may gain, as a share of the sum of squares
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Params:
     centers: Array  # (s, c, p)
     weights: Array  # (s, p)
     explained: Array = None  # (s, p): R, once there has been an M step
+
+    @cached_property
+    def distances(self) -> Distances:
+        return Distances(self.centers, self.weights)
 
     def take(self, starts: Sequence[int] | Host) -> "Params":
         at = np.asarray(starts)
@@ -66,7 +74,7 @@ class CMeans:
             return label_stats(labels, params.centers, block)
         xp = namespace(params.centers)
         squares = block.squared()
-        distances = squared_distances(block, params.centers, params.weights, squares)
+        distances = params.distances.squared(block, squares)
         _, powered, cost = self.membership(distances)  # Eq. 8
         powered = block.weigh(powered)
         return Stats(
@@ -95,6 +103,7 @@ class CMeans:
         readings = {
             "objective": objective,
             "movement": _movement(params, new, columns),
+            "residual": xp.sum(weights * within, axis=-1),
             "smallest": xp.min(shares, axis=(-2, -1)),
         }
         return Update(new, readings)
@@ -111,20 +120,30 @@ class CMeans:
         readings["movement"] = np.full_like(readings["movement"], np.inf)
         return replace(params, centers=centers)
 
-    def has_converged(self, history: Sequence[Readings], tol: float) -> bool:
-        """Tell whether no centre moved by over `tol` cluster radii, and no weight by over `tol`."""
-        return bool(history[-1]["movement"].max() <= tol**2)
+    def has_converged(self, history: Sequence[Readings], stop: Stop) -> bool:
+        """Tell whether no centre moved by over `tol` cluster radii, and no weight by over `tol`.
+
+        Where groups overlap, centres can creep for hundreds of iterations and gain nothing. So
+        once the stop's patience is spent, it is enough that they creep and the objective stalls.
+        """
+        last = history[-1]
+        if last["movement"].max() <= stop.tol**2:
+            return True
+        if len(history) < stop.patience or np.isinf(last["movement"]).any():
+            return False
+        creeps = last["movement"] > _CREEPING**2 * history[-2]["movement"]
+        gain = np.abs(last["objective"] - history[-2]["objective"])
+        size = np.minimum(last["residual"], np.abs(last["objective"]))
+        return bool((creeps & (gain < min(2 * stop.tol, _STALLED) * size)).all())
 
     def predict(self, params: Params, block: Block) -> Array:
-        return nearest(relative_distances(block, params.centers, params.weights))
+        return params.distances.nearest(block)
 
 
 def label_stats(labels: Array, like: Array, block: Block) -> Stats:
     """Return the sums of a block under hard labels (s, n); `like` is centres (s, c, p)."""
-    xp = namespace(like)
-    u = block.weigh(one_hot(labels, like.shape[-2], like))
-    counts = xp.sum(u, axis=-1, keepdims=True)
-    return Stats(xp.sum(counts[0, ...]), counts, block.sums(u))
+    counts, sums = block.sums_by_label(labels, like.shape[-2])
+    return Stats(namespace(like).sum(counts[0, ...]), counts, sums)
 
 
 def _within(stats: Stats, shares: Array, means: Array, centers: Array, columns: Columns) -> Array:

@@ -1,26 +1,63 @@
-"""Weighted squared distances from the rows of a block to centres."""
+"""Weighted squared distances from the rows of a block to centres, and the nearest centre."""
+
+import numpy as np
 
 from .._array.device import Array, namespace
-from .._array.ops import TINY
+from .._array.ops import TINY, nearest
 from .._data.blocks import Block
+
+_MANY = 64  # clusters or columns, from which NumPy is faster with each row's distances together
+
+
+class Distances:
+    """To `centers` (..., c, p), under column `weights` (..., p)."""
+
+    def __init__(self, centers: Array, weights: Array) -> None:
+        xp = namespace(centers)
+        self._weights = weights[..., None, :]
+        weighted = centers * self._weights
+        self._slopes = -2 * weighted
+        self._levels = xp.sum(weighted * centers, axis=-1, keepdims=True)
+        c, p = centers.shape[-2:]
+        is_single = isinstance(centers, np.ndarray) and centers.size == c * p
+        self._by_row = is_single and max(0.75 * c, p) >= _MANY
+        if self._by_row:
+            self._slopes = np.ascontiguousarray(self._slopes.mT).mT
+
+    def relative(self, block: Block) -> Array:
+        """Return squared distances (..., c, n) less each row's own squared norm."""
+        distances = block.dot(self._slopes)
+        distances += self._levels
+        return distances
+
+    def squared(self, block: Block, squares: Block | None = None) -> Array:
+        """Return sum_j w_j (z_ij - v_kj)^2 as (..., c, n). It is never zero."""
+        distances = self.relative(block)
+        distances += block.norms(self._weights) if squares is None else squares.dot(self._weights)
+        # Rounding can leave a row on its centre just below zero.
+        distances = namespace(distances).abs(distances)
+        distances += TINY
+        return distances
+
+    def nearest(self, block: Block) -> Array:
+        """Return the labels (..., n). A row's own norm does not change which centre is nearest."""
+        return self.ranked(block)[0]
+
+    def ranked(self, block: Block) -> tuple[Array, Array]:
+        """Return the labels with the relative distances, which may lie in memory by row."""
+        if not self._by_row:
+            distances = self.relative(block)
+            return nearest(distances), distances
+        distances = block.project(self._slopes.mT)
+        distances += self._levels.mT
+        return distances.argmin(axis=-1), distances.mT
 
 
 def relative_distances(block: Block, centers: Array, weights: Array) -> Array:
-    """Return squared distances (..., c, n) less each row's own squared norm.
-
-    `centers` is (..., c, p) and `weights` (..., p). The norm does not change which is nearest.
-    """
-    weighted = centers * weights[..., None, :]
-    distances = block.dot(-2 * weighted)
-    distances += namespace(centers).sum(weighted * centers, axis=-1, keepdims=True)
-    return distances
+    return Distances(centers, weights).relative(block)
 
 
 def squared_distances(
     block: Block, centers: Array, weights: Array, squares: Block | None = None
 ) -> Array:
-    """Return sum_j w_j (z_ij - v_kj)^2 as (..., c, n). It is never zero."""
-    distances = relative_distances(block, centers, weights)
-    distances += (squares or block.squared()).dot(weights[..., None, :])
-    # Rounding can leave a row on its centre just below zero.
-    return namespace(distances).abs(distances) + TINY
+    return Distances(centers, weights).squared(block, squares)

@@ -4,6 +4,7 @@ Every array has a leading axis of s starts. Rows come last, as in (s, clusters, 
 reductions over the clusters vectorise.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +34,12 @@ class Columns:
     n_tested: int  # the columns among which these were chosen
 
 
+class Stop(NamedTuple):
+    max_iter: int
+    tol: float
+    patience: float = math.inf  # the iterations after which a stalled objective ends a fit
+
+
 class Update(NamedTuple, Generic[Params]):
     params: Params
     readings: dict[str, Array]
@@ -50,15 +57,10 @@ class Method(Protocol[Params]):
     ) -> Params:
         """Make the part of the update that needs the readings on the host."""
 
-    def has_converged(self, history: Sequence[Readings], tol: float) -> bool: ...
+    def has_converged(self, history: Sequence[Readings], stop: Stop) -> bool: ...
 
     def predict(self, params: Params, block: Block) -> Array:
         """Return the labels (s, n) of a block."""
-
-
-class Stop(NamedTuple):
-    max_iter: int
-    tol: float
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,20 @@ def solve(
     params: Params,
     stop: Stop,
     on_step: Callable[[], object] = lambda: None,
+    passes: Callable[[Any, Params], Any] | None = None,
 ) -> Run[Params]:
-    """Iterate a method from `params`, with one read from the device an iteration."""
+    """Iterate a method from `params`, with one read from the device an iteration.
+
+    `passes` is a cheaper way to the sums that a method's E step gives on `data`.
+    """
     history: list[Readings] = []
     converged = False
     while len(history) < stop.max_iter and not converged:
-        stats = data.reduce(partial(method.e_step, params))
+        stats = passes(method, params) if passes else data.reduce(partial(method.e_step, params))
         params, readings = method.m_step(stats, params, columns)
         history.append(_fetch(readings))
         params = method.host_step(params, history[-1], data, columns)
-        converged = len(history) > 1 and method.has_converged(history, stop.tol)
+        converged = len(history) > 1 and method.has_converged(history, stop)
         on_step()
     return Run(params, stats, np.array([past["objective"] for past in history]), converged)
 

@@ -14,7 +14,7 @@ from .._array.ops import log_sum_exp, nearest
 from .._data.blocks import Block
 from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
-from .kernels import relative_distances, squared_distances
+from .kernels import Distances
 from .memberships import Membership
 from .outliers import THRESHOLD, outlier_score
 from .student_t import Components
@@ -32,16 +32,19 @@ class CMeansModel:
     def reordered(self, order: Host) -> Self:
         return replace(self, centers=self.centers[order])
 
+    def unscaled(self) -> Self:
+        """Return the same model with the scales in its weights, so that rows are read in place."""
+        transform = self.transform.unscaled()
+        scale = self.transform.scale / transform.scale
+        centers = self.centers * scale
+        return replace(self, transform=transform, centers=centers, weights=self.weights / scale**2)
+
     def labels(self, data: Dataset) -> Kernel:
-        centers = data.put(self.centers)
-        weights = data.put(self.weights)
-        return lambda block: nearest(relative_distances(block, centers, weights))
+        return self._distances(data).nearest
 
     def squared_distances(self, data: Dataset) -> Kernel:
         """(c, n), transformed."""
-        centers = data.put(self.centers)
-        weights = data.put(self.weights)
-        return lambda block: squared_distances(block, centers, weights)
+        return self._distances(data).squared
 
     def distances(self, data: Dataset) -> Kernel:
         squared = self.squared_distances(data)
@@ -66,6 +69,9 @@ class CMeansModel:
             return xp.sum(block.weigh(by_row), keepdims=True)
 
         return float(data.sum(kernel)[0]) * self.unit**2
+
+    def _distances(self, data: Dataset) -> Distances:
+        return Distances(data.put(self.centers), data.put(self.weights))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from .._array.ops import decay, log_sum_exp, nearest
 from .._data.blocks import Block
 from .._data.dataset import Dataset
 from .covariances import TRACE, Covariance, Stats
-from .loop import Columns, Readings, Update
+from .loop import Columns, Readings, Stop, Update
 from .student_t import Components, least_df, next_df
 
 
@@ -83,11 +83,11 @@ class TMixture:
         pairs = zip(params.df, readings["df statistic"], strict=True)
         return replace(params, df=np.array([next_df(df, x, p, low) for df, x in pairs]))
 
-    def has_converged(self, history: Sequence[Readings], tol: float) -> bool:
+    def has_converged(self, history: Sequence[Readings], stop: Stop) -> bool:
         """Tell whether no start gained over `tol` nats a row."""
         gain = history[-1]["objective"] - history[-2]["objective"]
         # Once the first update has dropped its columns, only rounding can lower the objective.
-        return bool(((gain if len(history) > 2 else np.abs(gain)) <= tol).all())
+        return bool(((gain if len(history) > 2 else np.abs(gain)) <= stop.tol).all())
 
     def predict(self, params: Components, block: Block) -> Array:
         return nearest(-params.log_joint(params.distances(block)))

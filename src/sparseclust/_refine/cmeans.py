@@ -14,6 +14,7 @@ from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import L1Bound, Lasso, Unweighted
 from .._methods.memberships import Hard, Membership
 from .._methods.models import CMeansModel
+from .._methods.passes import Passes
 from .._search import config
 from .._search.candidates import Candidate
 from .._search.plan import Plan
@@ -30,6 +31,8 @@ def refine_cmeans(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
     method = plan.method
     assert isinstance(method, CMeans)
     assert isinstance(candidate.method, CMeans)
+    if plan.seeding is None and problem.table.data.n_counted >= config.LONG:
+        plan = replace(plan, stop=plan.stop._replace(patience=config.PATIENCE))
     work, state = _start(problem, candidate, plan, method)
     refiner = Refiner(
         work=work,
@@ -39,9 +42,12 @@ def refine_cmeans(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
         center_rule=Means()
         if candidate.is_relaxed and not plan.relax
         else candidate.method.center_rule,
-        stop=plan.stop if isinstance(method.membership, Hard) else config.ROUGH,
+        stop=plan.stop
+        if isinstance(method.membership, Hard)
+        else config.ROUGH._replace(patience=plan.stop.patience),
         soften=partial(_soft_fit, problem, candidate, plan, method.membership),
         prunes=plan.relax and method.weight_rule == Lasso(None) and len(state.centers) > 1,
+        is_sketched=candidate.n_rows > 0,
     )
     fit = refiner.finished(_hard_fit(refiner, state, candidate, method, problem.table))
     return report(problem, candidate, method, fit)
@@ -92,9 +98,12 @@ def _start(
     blank = State(np.tile(work.mean, (c, 1)), np.zeros(work.width), np.zeros(work.width))
     state = blank.updated(work.data.transform.locate(transform), candidate.params)
     if candidate.scaling.name in ("standard", "asinh"):
-        before = work.scaling.spread
+        spread = work.scaling.spread
         work = work.standardised()
-        state = replace(state, centers=state.centers * (work.scaling.spread / before))
+        state = replace(state, centers=state.centers * (work.scaling.spread / spread))
+    before = work.mean
+    work = work.uncentred()
+    state = replace(state, centers=state.centers + (work.mean - before), n_rows=candidate.n_rows)
     if plan.given_centers is not None and _replays(plan, method, problem.space.sample):
         state = replace(state, centers=work.data.transform.forward(plan.given_centers))
     return work, state
@@ -116,21 +125,19 @@ def _soft_fit(
     method = replace(hard.method, membership=membership)
     data = hard.active.data
     params = start = hard.run.params
-    if isinstance(method.weight_rule, Unweighted):
-        data = data.with_pooled_squares()
-        if plan.given_centers is not None:
-            start = replace(
-                start, centers=data.put(data.transform.forward(plan.given_centers)[None])
-            )
+    if isinstance(method.weight_rule, Unweighted) and plan.given_centers is not None:
+        start = replace(start, centers=data.put(data.transform.forward(plan.given_centers)[None]))
     schedule = fuzzifier_schedule(membership)
     on_step = partial(plan.progress, "refine")
     columns = hard.active.columns
     draw = problem.space.inliers.sample.draw
     if len(schedule) > 1 and not draw.is_whole and not candidate.spans_all_columns:
         # Values of m that fail on the sample are not worth passes over all rows.
-        rows = data.subset(draw.index, draw.weights).cached()
+        rows = Passes(data.subset(draw.index, draw.weights))
         tried = warm_start(method, schedule, rows, columns, params, start, config.TRIAL, on_step)
         schedule = schedule if tried.collapsed else schedule[schedule.index(tried.membership.m) :]
-    soft = warm_start(method, schedule, data, columns, params, start, plan.stop, on_step)
+    soft = warm_start(
+        method, schedule, hard.active.passes, columns, params, start, plan.stop, on_step
+    )
     # If no m keeps the centres apart, the hard fit's are the better answer.
     return replace(soft, run=hard.run) if soft.collapsed and membership.m is None else soft

@@ -19,6 +19,8 @@ from .._search.problem import Problem
 from .results import Clusters, Fitted, hard_and_soft_stats, importances, in_caller_units
 from .rounds import Fit
 
+_CANCELS = {"float32": 0.05, "float64": 1e-4}  # of the total sum of squares
+
 
 def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> Fitted:
     model = fit.model
@@ -35,7 +37,7 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
     history = run.history[:, 0] * model.unit**2
     if isinstance(rule, Unweighted):
         history = data.n_counted * (work.variance.sum() * model.unit**2 - history)
-        history[-1] = (replace(model, membership=Hard()) if run is fit.run else model).loss(data)
+        history[-1] = _sum_of_squares(fit, history[-1])
 
     settings: dict[str, Any] = {
         "scaling": work.scaling.name,
@@ -53,11 +55,16 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
     support = model.transform.spread_out(kept, n_columns)
     shares = model.transform.spread_out(importances(graded, kept), n_columns)
     params = Params(state.centers[None], state.weights[None], state.explained[None])
-    if isinstance(rule, Unweighted):
-        model = _with_constant_columns(model, problem.table)
+    weights = model.transform.spread_out(model.weights, n_columns)
+    rows = fit.active.passes.rows
+    if isinstance(rule, Unweighted) and model.transform.width < n_columns:
+        model = _with_constant_columns(model, problem.table).unscaled()
+        rows = rows.through(model.transform)
     return Fitted(
-        model=model,
-        data=data if model.transform is data.transform else data.through(model.transform),
+        model=model.unscaled(),
+        data=rows,
+        # Only the textbook weights are longer than 1. Those under a tight bound can be shorter.
+        weights=weights / max(np.linalg.norm(weights), 1),
         clusters=Clusters(mass, means, problem.raw.std, support),
         centers=centers,
         importances=shares,
@@ -70,6 +77,19 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
     )
 
 
+def _sum_of_squares(fit: Fit, last: float) -> float:
+    """Return what the final centres leave. A difference of sums serves, unless it cancels."""
+    model = fit.model.unscaled()
+    rows = fit.active.passes.rows
+    is_hard = fit.soft is None or fit.soft.run is fit.run
+    total = rows.n_counted * fit.work.variance.sum() * model.unit**2
+    if not fit.active.passes.remembers or last < _CANCELS[rows.dtype] * total or not is_hard:
+        return (replace(model, membership=Hard()) if is_hard else model).loss(rows)
+    stats = fit.stats.hard
+    explained = (stats.means - fit.work.mean) ** 2 - (stats.means - fit.model.centers) ** 2
+    return total - float(stats.mass @ explained.sum(axis=1)) * model.unit**2
+
+
 def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
     """Return the hard clusters' sizes and means, and the centres, in the caller's units."""
     raw = problem.raw
@@ -79,7 +99,7 @@ def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
         stats, soft = fit.stats
     else:
         over = raw.data
-        stats, soft = hard_and_soft_stats(over, model, fit.active.data)
+        stats, soft = hard_and_soft_stats(replace(over, dtype=fit.work.data.dtype), model)
     means = in_caller_units(raw, over, stats)
     centers = in_caller_units(raw, over, soft)
     transform = model.transform
@@ -97,8 +117,6 @@ def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
 def _with_constant_columns(model: CMeansModel, table: Table) -> CMeansModel:
     """A textbook distance is over all columns: a new row can differ in one that was constant."""
     p = len(table.mean)
-    if model.transform.width == p:
-        return model
     transform = Transform(np.arange(p), table.mean, np.full(p, model.unit)).overlay(model.transform)
     centers = model.transform.spread_out(model.centers, p)
     return replace(model, transform=transform, centers=centers, weights=np.ones(p))

@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import Host
+from .._array.device import HOST, Host
 from .._array.ops import TINY, download, one_hot
 from .._data.cluster_stats import ClusterStats
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, Output
 from .._data.sample import Sample
-from .._methods.kernels import relative_distances
+from .._methods.kernels import Distances, relative_distances
 from .._search import config
 from .._search.partitions import agreement
 
 _FOLDS = 4
+_MARKERS = 2  # for each cluster, at the least
+_LOST = 1e-3  # of the rows
 _MOST_VALUES = 1 << 24  # sizes x clusters x columns
 
 
@@ -48,8 +50,7 @@ def few_columns(rows: Dataset, labels: Host, stats: ClusterStats, weights: Host)
     `rows` are the sample's, over the columns that `stats` and `weights` describe.
     """
     c, p = stats.means.shape
-    sizes = config.FEW_COLUMNS * 2 ** np.arange(6)
-    sizes = np.r_[sizes[2 * sizes <= max(p, 2 * config.FEW_COLUMNS)], p]
+    sizes = np.r_[_sizes(p), p]
     if p <= config.FEW_COLUMNS or len(sizes) * c * p > _MOST_VALUES:
         return []
     trial = _left_out(rows, labels, stats, weights, sizes)
@@ -59,6 +60,23 @@ def few_columns(rows: Dataset, labels: Host, stats: ClusterStats, weights: Host)
     )
     rank = markers_in_turn(stats, weights)
     return [rank < size for size in sizes[enough & (sizes < p)]]
+
+
+def sure_columns(rows: Dataset, labels: Host, stats: ClusterStats, weights: Host) -> list[Host]:
+    """Like `few_columns`, for independent columns: each adds to the rest, so no row may be lost."""
+    c, p = stats.means.shape
+    sizes = _sizes(p)[_sizes(p) >= _MARKERS * c]
+    rank = markers_in_turn(stats, weights) if sizes.size else np.empty(0)
+    for few in (rank < size for size in sizes):
+        distances = Distances(rows.put(stats.means), rows.put(weights * few))
+        if np.mean(rows.map(distances.nearest, Output("int64"), HOST) != labels) < _LOST:
+            return [few]
+    return []
+
+
+def _sizes(p: int) -> Host:
+    sizes = config.FEW_COLUMNS * 2 ** np.arange(6)
+    return sizes[2 * sizes <= max(p, 2 * config.FEW_COLUMNS)]
 
 
 def _left_out(

@@ -31,6 +31,7 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
     assert isinstance(method, TMixture)
     work = workspace(problem, candidate.scaling, problem.table.data)
     active = work.activate(np.arange(work.width))
+    active = replace(active, data=active.data.cached())
     components = _widened(candidate, work, active.data, method)
     selection = _selection(candidate, work)
     penalty = plan.means_penalty
@@ -54,7 +55,7 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
     if lasso is not None and penalty is not None and not penalty.refit:
         means = means_lasso(run.stats, active, penalty).shrunk(support)
     model = _model(problem.space.sample, active.data, run.params, means, method.m)
-    stats = hard_stats(problem.raw.data, model, active.data)
+    stats = hard_stats(replace(problem.raw.data, dtype=active.data.dtype), model)
     n_columns = len(problem.raw.mean)
     centers = np.tile(problem.raw.mean, (len(means), 1))
     centers[:, model.transform.columns] = model.transform.inverse(means)

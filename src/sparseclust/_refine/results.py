@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace
-from .._array.ops import one_hot
-from .._data.blocks import Block
+from .._array.device import Host, namespace
+from .._data.blocks import Block, LabelSums
 from .._data.cluster_stats import ClusterStats, cluster_stats
 from .._data.column_stats import Table
 from .._data.dataset import Dataset
@@ -41,6 +40,7 @@ class Fitted:
     restart: Candidate  # from which a fit under other settings can go on
     largest_penalty: float  # at which one column is left
     settings: dict[str, Any]  # those that the fit chose or used, by parameter name
+    weights: Host | None = None  # (all columns,): of k-means and c-means
     collapsed: bool = False  # whether soft centres ran together
     evidence: float = 0.0
     n_clusters_scores: dict[int, float] | None = None
@@ -59,27 +59,31 @@ class HardAndSoft(NamedTuple):
     soft: ClusterStats  # by u^m
 
 
-def hard_stats(over: Dataset, model: Model, data: Dataset) -> ClusterStats:
-    """Add up `over` by the model's labels. `data` has the model's transform."""
+def hard_stats(over: Dataset, model: Model) -> ClusterStats:
+    """Add up the columns of `over` by the model's labels."""
+    data = over.through(model.transform)
     labels = model.labels(data)
-    like = data.put([0.0])
     c = len(model.centers)
-    return cluster_stats(over, data, lambda block: one_hot(labels(block), c, like))
+    return cluster_stats(over, data, lambda seen, summed: summed.sums_by_label(labels(seen), c))
 
 
-def hard_and_soft_stats(over: Dataset, model: CMeansModel, data: Dataset) -> HardAndSoft:
+def hard_and_soft_stats(over: Dataset, model: CMeansModel) -> HardAndSoft:
     """Like `hard_stats`, and by u^m in the same pass."""
+    model = model.unscaled()
     rule = model.membership
     if isinstance(rule, Hard):
-        stats = hard_stats(over, model, data)
+        stats = hard_stats(over, model)
         return HardAndSoft(stats, stats)
+    data = over.through(model.transform)
     squared = model.squared_distances(data)
 
-    def kernel(block: Block) -> Array:
-        d = squared(block)
-        return namespace(d).concat([Hard()(d).u, rule(d).powered])
+    def sums(seen: Block, summed: Block) -> LabelSums:
+        d = squared(seen)
+        xp = namespace(d)
+        u = summed.weigh(xp.concat([Hard()(d).u, rule(d).powered]))
+        return LabelSums(xp.sum(u, axis=-1, keepdims=True), summed.sums(u))
 
-    both = cluster_stats(over, data, kernel)
+    both = cluster_stats(over, data, sums)
     c = len(model.centers)
     return HardAndSoft(
         ClusterStats(both.mass[:c], both.means[:c]), ClusterStats(both.mass[c:], both.means[c:])

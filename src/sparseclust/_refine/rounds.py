@@ -1,10 +1,12 @@
 """A hard fit on all rows: iterate on the kept columns, check the others, go on if need be."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from .._array.device import HOST, Host
 from .._array.ops import download, unit_length
@@ -12,16 +14,17 @@ from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
 from .._data.sample import Sample
 from .._methods.centers import CenterRule
-from .._methods.cmeans import CMeans, Params
+from .._methods.cmeans import CMeans, Params, Stats
 from .._methods.feature_weights import Frozen, L1Bound, Lasso, WeightRule
 from .._methods.loop import Run, Stop, solve
 from .._methods.memberships import Hard
 from .._methods.models import CMeansModel
+from .._methods.passes import Passes
 from .._search import config
-from .._search.partitions import agreement
 from .._search.penalty import null_share, penalty_for
 from .._search.plan import Plan
-from .few_columns import few_columns, sample_rows
+from .few_columns import few_columns, sample_rows, sure_columns
+from .ladder import ladder
 from .results import HardAndSoft, hard_and_soft_stats
 from .warm_start import SoftFit
 from .workspace import Active, Workspace
@@ -34,6 +37,7 @@ class State:
     centers: Host  # (c, p)
     weights: Host  # (p,)
     explained: Host  # (p,); 0 where it is not known
+    n_rows: float = math.inf  # that the centres were fitted to
 
     def on(self, active: Active) -> Params:
         put = active.data.put
@@ -77,8 +81,13 @@ class Fit:
 
     @cached_property
     def stats(self) -> HardAndSoft:
-        """Of every column, at the cost of a pass."""
-        return hard_and_soft_stats(self.work.data, self.model, self.active.data)
+        """Of every column. It costs a pass, unless all are active and the labels remembered."""
+        if len(self.active.at) < self.work.width or not self.active.passes.remembers:
+            return hard_and_soft_stats(self.work.data, self.model)
+        hard = _cluster_stats(self.active.passes(self.method, (self.soft or self).run.params))
+        if self.soft is None or self.soft.run is self.run:
+            return HardAndSoft(hard, hard)
+        return HardAndSoft(hard, _cluster_stats(self.soft.run.stats))
 
     def over_all_columns(self) -> State:
         """Return the state with the centres and explained shares of the columns left out."""
@@ -103,6 +112,7 @@ class Refiner:
     stop: Stop
     soften: Callable[[Fit], SoftFit | None]
     prunes: bool  # whether many columns may give way to few
+    is_sketched: bool  # whether the start came from a sketch, and not from the pool
 
     def finished(self, fit: Fit) -> Fit:
         """Return the fit on as few columns as will do, with its soft memberships."""
@@ -149,21 +159,23 @@ class Refiner:
         rows = sample_rows(self.work.data, self.sample)
         labels = _labels(fit.model, rows)
         stats = ClusterStats(fit.stats.hard.mass, fit.stats.hard.means[:, kept])
-        for few in few_columns(rows.select(kept).cached(), labels, stats, fit.state.weights[kept]):
+        trials = sure_columns if self.is_sketched else few_columns
+        for few in trials(rows.select(kept).cached(), labels, stats, fit.state.weights[kept]):
             weights = np.zeros(self.work.width)
             weights[kept[few]] = unit_length(fit.state.weights[kept[few]])
             pruned = self.fixed(replace(fit.state, weights=weights), fit.method.weight_rule)
-            same = agreement(_labels(pruned.model, rows)[None], labels[None], len(stats.mass))
-            if same[0, 0] >= config.REPRODUCED:
+            if adjusted_rand_score(_labels(pruned.model, rows), labels) >= config.REPRODUCED:
                 return pruned
         return fit
 
     def _activate(self, state: State, present: Active | None = None) -> Active:
         """Return the columns to read. Those at hand serve, unless most of them are of no use."""
         needed = np.flatnonzero(state.weights)
+        if 4 * len(needed) > self.work.width and self.work.data.has_many_blocks:
+            needed = np.arange(self.work.width)  # so many cost less in place than copied
         if present and np.isin(needed, present.at).all() and 2 * len(needed) > len(present.at):
             return present
-        return self.work.activate(needed)
+        return self.work.activate(needed, exact=self.plan.seeding is not None)
 
     def _iterate(self, active: Active, state: State, rule: WeightRule, stop: Stop) -> Fit:
         start = state.on(active)
@@ -171,7 +183,11 @@ class Refiner:
             rule = replace(rule, weights=start.weights)
         method = CMeans(Hard(), rule, self.center_rule)
         on_step = partial(self.plan.progress, "refine")
-        run = solve(method, active.data, active.columns, start, stop, on_step)
+        for rows in () if active.exact else ladder(active.data, self.sample, state.n_rows):
+            start = solve(
+                method, rows, active.columns, start, config.RUNG, on_step, Passes(rows)
+            ).params
+        run = solve(method, active.data, active.columns, start, stop, on_step, active.passes)
         return Fit(self.work, active, method, run, state.updated(active.at, run.params))
 
     def _resolved(self, rule: Lasso | L1Bound, state: State) -> Lasso | L1Bound:
@@ -199,6 +215,10 @@ class Refiner:
         weights = resolved(self.work.variance, state.explained).weights
         outside = np.delete(weights, active.at).sum()
         return bool(outside > (config.LATE_WEIGHT * weights.sum() if done and is_large else 0))
+
+
+def _cluster_stats(stats: Stats) -> ClusterStats:
+    return ClusterStats.from_sums(download(stats.counts)[0], download(stats.sums)[0])
 
 
 def _labels(model: CMeansModel, rows: Dataset) -> Host:

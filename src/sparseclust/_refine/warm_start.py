@@ -8,11 +8,11 @@ from scipy.spatial.distance import cosine, pdist
 
 from .._array.device import namespace
 from .._array.ops import download, epsilon
-from .._data.dataset import Dataset
 from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import Frozen
 from .._methods.loop import Columns, Run, Stop, solve
 from .._methods.memberships import Fuzzy, Possibilistic
+from .._methods.passes import Passes
 from .._search import config
 
 _SCHEDULE = tuple(1 + 0.5**k for k in range(7))
@@ -36,7 +36,7 @@ def fuzzifier_schedule(membership: Fuzzy | Possibilistic) -> Sequence[float]:
 def warm_start(
     method: CMeans,
     schedule: Sequence[float],
-    data: Dataset,
+    passes: Passes,
     columns: Columns,
     hard: Params,
     start: Params,
@@ -60,9 +60,10 @@ def warm_start(
     for m in schedule:
         membership = replace(membership, m=m)
         soft = replace(method, membership=membership)
-        run = solve(soft, data, columns, start, stop, on_step)
+        run = solve(soft, passes.data, columns, start, stop, on_step, passes)
         if cosine(download(run.params.weights)[0], weights) > config.DRIFT:
-            run = solve(replace(soft, weight_rule=frozen), data, columns, start, stop, on_step)
+            soft = replace(soft, weight_rule=frozen)
+            run = solve(soft, passes.data, columns, start, stop, on_step, passes)
         after = pdist(download(run.params.centers)[0] * np.sqrt(weights))
         if (after >= config.APART * before).all():
             return SoftFit(run, membership, collapsed=False)

@@ -1,6 +1,7 @@
 """All rows and columns under a candidate's scaling, and the few of them that an iteration reads."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,17 +11,24 @@ from .._data.column_stats import moments
 from .._data.dataset import Dataset
 from .._data.draw import effective_rows
 from .._methods.loop import Columns
+from .._methods.passes import Passes
 from .._search.problem import Problem
 from .._search.scalings import Scaling
 
 
 @dataclass(frozen=True)
 class Active:
-    """Some of the workspace's columns, copied to the device if they fit."""
+    """Some of the workspace's columns."""
 
     at: Host  # their positions
     data: Dataset
     columns: Columns
+    exact: bool  # whether every pass must read every row
+
+    @cached_property
+    def passes(self) -> Passes:
+        """Of k-means and c-means. They copy the columns to the device, if those fit."""
+        return Passes(self.data, self.exact)
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,8 @@ class Workspace:
     def width(self) -> int:
         return len(self.mean)
 
-    def activate(self, at: Host) -> Active:
-        data = self.data.select(at).cached()
+    def activate(self, at: Host, exact: bool = False) -> Active:
+        data = self.data.select(at)
         columns = Columns(
             mean=data.put(self.mean[at]),
             variance=data.put(self.variance[at]),
@@ -47,7 +55,7 @@ class Workspace:
             n_rows=self.n_rows,
             n_tested=self.width,
         )
-        return Active(at, data, columns)
+        return Active(at, data, columns, exact)
 
     def standardised(self) -> "Workspace":
         """Give every column unit variance on all rows, where the sample only came close."""
@@ -57,6 +65,16 @@ class Workspace:
         return replace(
             self, scaling=scaling, data=data, mean=self.mean / std, variance=self.variance / std**2
         )
+
+    def uncentred(self) -> "Workspace":
+        """Drop the centring where it saves no digits, so that rows can be read in place."""
+        before = self.scaling.transform
+        after = before.uncentred(np.sqrt(self.variance), self.data.dtype)
+        if after is before:
+            return self
+        mean = after.column_step(before.inverse(self.mean))
+        scaling = replace(self.scaling, transform=after)
+        return replace(self, scaling=scaling, data=self.data.through(after), mean=mean)
 
 
 def workspace(problem: Problem, scaling: Scaling, rows: Dataset) -> Workspace:

@@ -37,8 +37,30 @@ FULL_POOL_CLUSTERS = 51  # with more the sample grows, and graphs and measures c
 CLEAR = 2.2  # deviations from a cluster to its boundaries; halving a uniform gives 1.73
 VERY_CLEAR = 2.6  # the same for a small table, where the pool costs little
 START = Stop(max_iter=12, tol=0.05)  # of k-means on principal scores
-TEXTBOOK_WORK = 1 << 18  # starts x clusters x rows; merging leaves little for more starts to gain
-TEXTBOOK = Stop(max_iter=30, tol=1e-3)
+OVERCLUSTERED = Stop(max_iter=3, tol=0.1)  # the merges mend what these iterations leave
+
+# The sketch
+SKETCH_ROWS = 32  # for each cluster, so that each of its centres before merging has ten
+SKETCH_SHARE = 1 / 64  # of a long table, since groups that overlap need more rows to tell apart
+AMPLE_SKETCH_ROWS = 400  # for each cluster
+MOST_SKETCH_ROWS = 1 << 18
+MOST_SKETCH_VALUES = 1 << 27
+FEW_TO_PROJECT = 16  # columns; their noise is too little to hide groups
+OFF_AXES = 2.0  # times what chance gives; clusters that differ more need the other axes too
+SKETCH_WORK = 1 << 18  # starts x centres x rows; merging leaves little for more starts to gain
+MERGING_STAGES = (1.4, 1.1, 1.0)  # times the clusters
+SKETCH = Stop(max_iter=20, tol=0.01, patience=3)
+
+# The shortcut
+SHORTCUT_VALUES = 1 << 21  # a table of so many takes it, even if its rows are few
+SHORTCUT_COLUMNS = 48  # the best explained, on which its groups are judged
+SAME_LABELS = 0.997  # the share of rows on which a plainer model must agree with its k-means
+NOISE_COLUMN = 0.25  # of the best column's explained share; a restart turns weaker ones down
+SAME_SPREAD = 1.3  # between all columns, if standardising would change nothing
+NO_CUT = 1.5  # deviations from a cluster to its nearest boundary; halving a Gaussian gives 1.32
+LEFT_OVER = 1.3  # times the noise's edge, that an eigenvalue within the clusters may reach
+SKEWNESS = 0.3  # that a Gaussian column may show within the clusters, beyond chance
+KURTOSIS = 0.6  # likewise
 
 # Candidates
 EXPLORE = Stop(max_iter=3, tol=0.01)  # under a mild penalty, while columns can still return
@@ -68,6 +90,9 @@ GAP_GRID = 8
 GAP_STEP = Stop(max_iter=10, tol=0.03)
 
 # Refinement on all rows
+LONG = 20_000  # rows, from which centres may creep on after all that matters is settled
+PATIENCE = 3  # iterations, before that can be told
+RUNG = Stop(max_iter=60, tol=3e-3, patience=3)  # on a share of the rows, before all
 ROUNDS = 6  # of fitting the kept columns and checking the others
 ROUGH = Stop(max_iter=300, tol=1e-2)  # of fits that only prepare the final one
 CHEAP_PASS = 1 << 23  # values; in a table of no more, any column that passes starts a round

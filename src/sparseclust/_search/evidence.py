@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 from .._array.device import Host
 from .._array.ops import TINY, one_hot
 from .._data.blocks import Block
+from .._data.cluster_stats import ClusterStats
 from .._data.principal import principal_scores
 from . import config
 from .boundaries import margins
@@ -95,15 +96,24 @@ def stands_clear(space: Space, candidate: Candidate, clearance: float, fewest_ro
     Halving a Gaussian gives 1.32, and halving a uniform 1.73. A discrete or mostly-zero column
     can be cut cleanly, so it proves nothing.
     """
-    c = len(candidate.distances)
-    shapes = space.shapes
-    members = Block(space.Z, space.fair_weights).weigh(one_hot(candidate.labels, c, np.empty(0)))
-    mass = members.sum(axis=1, keepdims=True)
-    discrete = np.maximum(shapes.floor, shapes.spike > 0.25)
-    if mass.min() < fewest_rows or candidate.usage(space.sample.columns) @ discrete > 0.01:
+    sizes = np.bincount(candidate.labels, space.fair_weights, len(candidate.distances))
+    if sizes.min() < fewest_rows or is_discrete(space, candidate):
         return False
-    along = np.nan_to_num(margins(candidate), posinf=0)
-    others = ~np.eye(c, dtype=bool)
-    mean = (members / mass @ along.T)[others]
-    variance = (members / mass @ along.T**2)[others] - mean**2
-    return bool((mean > clearance * np.sqrt(np.maximum(variance, 0))).all())
+    return bool(clearances(space, candidate).min() > clearance)
+
+
+def is_discrete(space: Space, candidate: Candidate) -> bool:
+    """Tell whether discrete or mostly-zero columns have a say in a candidate's distances."""
+    discrete = np.maximum(space.shapes.floor, space.shapes.spike > 0.25)
+    return bool(candidate.usage(space.sample.columns) @ discrete > 0.01)
+
+
+def clearances(space: Space, candidate: Candidate) -> Host:
+    """Return how many of its deviations each cluster is from its boundary with each (c, c)."""
+    c = len(candidate.distances)
+    along = margins(candidate).T
+    along[np.arange(len(along)), candidate.labels] = 0
+    powers = Block(np.c_[along, along * along], space.fair_weights)
+    means = ClusterStats.from_sums(*powers.sums_by_label(candidate.labels, c)).means
+    deviation = np.sqrt(np.maximum(means[:, c:] - means[:, :c] ** 2, TINY))
+    return np.where(np.eye(c, dtype=bool), np.inf, means[:, :c] / deviation)

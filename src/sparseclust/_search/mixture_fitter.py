@@ -1,17 +1,14 @@
 """The mixtures that a grouping of the sample leads to."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from .._array.device import Host
-from .._methods.covariances import TiedDiagonal
 from .._methods.ebic import Ebic, Keep, Selection
-from .._methods.student_t import Components, least_df
 from .._methods.tmixture import TMixture
 from .candidates import Candidate
-from .mixtures import MixtureFit, fit_mixtures, nearness, variance_floor
+from .mixtures import MixtureFit, as_mixture, fit_mixtures, nearness, variance_floor
 from .plan import Plan
 from .space import Scaled, Space
 
@@ -27,11 +24,8 @@ class MixtureFitter:
         self.method = method
         self.c = c
         self.start_weights = nearness(space) * ~space.strays
-        penalty = plan.means_penalty
-        # From given centres, a mixture without a penalty is plain EM on all columns.
-        keeps_all = plan.given_centers is not None if penalty is None else penalty.value == 0
-        self.selection: Selection = Keep() if keeps_all else Ebic()
-        self.may_narrow = penalty is not None and not keeps_all
+        self.selection = plan.selection
+        self.may_narrow = plan.means_penalty is not None and isinstance(self.selection, Ebic)
 
     def on(
         self,
@@ -66,7 +60,9 @@ class MixtureFitter:
         all_columns = []
         for candidate, labels in zip(found, starts.values(), strict=True):
             if candidate.spans_all_columns:
-                all_columns.append(self._on_all_columns(candidate))
+                all_columns.append(
+                    as_mixture(candidate, self.method, self.selection, self.space.n_rows)
+                )
             elif self.may_narrow:
                 fits += self._like(candidate, labels)
         kept_rows = ~self.space.strays
@@ -101,29 +97,6 @@ class MixtureFitter:
         ]
         variance = np.sum(within, axis=0)
         return float(variance @ variance / max(variance.sum(), 1e-30))
-
-    def _on_all_columns(self, candidate: Candidate) -> Candidate:
-        """Return the mixture that labels rows as k-means on all columns does."""
-        spread = candidate.scaling.spread
-        p = len(spread)
-        variance = np.full(p, np.mean(spread**2))
-        df = self.method.df or least_df(self.space.n_rows, p, self.c) + 100
-        sizes = np.bincount(candidate.labels, minlength=self.c) + 1
-        shares = sizes / sizes.sum()
-        params = Components(
-            candidate.centers[None],
-            variance[None],
-            shares[None],
-            np.array([df]),
-            np.ones((1, p), bool),
-        )
-        scaling = replace(
-            candidate.scaling,
-            least_variance=variance * (1 if candidate.scaling.name == "damped" else 0.25),
-        )
-        method = replace(self.method, covariance=TiedDiagonal(self.selection))
-        distances = candidate.distances * math.sqrt(p) / variance[0]
-        return Candidate(candidate.start, scaling, method, params, distances)
 
     def _with_strays(self, labels: Host) -> Host:
         whole = np.zeros(self.space.n_rows, labels.dtype)

@@ -18,7 +18,7 @@ from .measures import measure
 from .mixture_fitter import MixtureFitter
 from .mixtures import nearness
 from .plan import Plan
-from .pool import Options, build_pool, clear_candidate, light_pool
+from .pool import Options, build_pool, clear_candidate
 from .problem import Problem
 from .seeding import first_centers
 from .small_clusters import with_best_small_clusters
@@ -37,9 +37,6 @@ def search(
         return [_published(problem, fitter, rng)]
     inliers = space.inliers
     options = Options(Lasso(None), "auto", cosine=True, relax=True, progress=plan.progress)
-    if c > config.FULL_POOL_CLUSTERS:
-        start = likeliest(inliers, light_pool(inliers, options, c), c)
-        return [likeliest(inliers, fitter.from_candidates([start]), c)]
     clear = clear_candidate(inliers, options, c)
     first = [likeliest(inliers, fitter.from_candidates([clear]), c)] if clear else []
     if first and n == 1:

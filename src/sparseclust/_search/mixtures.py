@@ -9,6 +9,7 @@ import numpy as np
 from .._array.device import Array, Host, to_host
 from .._array.ops import download, one_hot
 from .._data.dataset import Dataset, add_up
+from .._methods.cmeans import Params
 from .._methods.covariances import Stats, TiedDiagonal
 from .._methods.ebic import Ebic, Keep, Selection
 from .._methods.loop import Columns, solve
@@ -100,6 +101,33 @@ def _from_labels(
     proportions = (stats.sizes + 1e-10) / xp.sum(stats.sizes, axis=-1, keepdims=True)
     df = method.df or max(_FIRST_DF, least_df(columns.n_rows, data.transform.width, c))
     return Components(fit.means, fit.covariances, proportions, np.full(len(labels), df))
+
+
+def as_mixture(candidate: Candidate, method: TMixture, selection: Selection, n: int) -> Candidate:
+    """Return the mixture that labels rows much as a k-means candidate does, with no iteration."""
+    assert isinstance(candidate.params, Params)
+    scaling = candidate.scaling
+    c, p = candidate.centers.shape
+    if candidate.params.explained is None:
+        variance = np.full(p, np.mean(scaling.spread**2))
+    else:
+        variance = scaling.spread**2 * (1 - candidate.params.explained[0])
+    sizes = np.bincount(candidate.labels, minlength=c) + 1
+    params = Components(
+        means=candidate.centers[None],
+        covariances=variance[None],
+        proportions=sizes[None] / sizes.sum(),
+        df=np.array([method.df or least_df(n, p, c) + 100]),
+        kept=candidate.weights[None] > 0,
+    )
+    least = variance * (1 if scaling.name == "damped" else 0.25)
+    return replace(
+        candidate,
+        scaling=replace(scaling, least_variance=least),
+        method=replace(method, covariance=TiedDiagonal(selection)),
+        params=params,
+        distances=candidate.distances * math.sqrt(p) / variance.mean(),
+    )
 
 
 def nearness(space: Space) -> Host:

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from .._array.device import Host
 from .._methods.cmeans import CMeans
-from .._methods.feature_weights import L1Bound, Lasso
+from .._methods.ebic import Ebic, Keep, Selection
+from .._methods.feature_weights import L1Bound, Lasso, Unweighted
 from .._methods.loop import Stop
 from .._methods.tmixture import TMixture
 
@@ -67,6 +68,17 @@ class Plan:
         return isinstance(self.method.weight_rule, Lasso) or self.method.weight_rule == L1Bound(
             None
         )
+
+    @property
+    def is_textbook(self) -> bool:
+        return isinstance(self.method, CMeans) and self.method.weight_rule == Unweighted()
+
+    @property
+    def selection(self) -> Selection:
+        """How a mixture first selects. From given centres, one without a penalty is plain EM."""
+        penalty = self.means_penalty
+        keeps_all = self.given_centers is not None if penalty is None else penalty.value == 0
+        return Keep() if keeps_all else Ebic()
 
     @property
     def given_centers(self) -> Host | None:

@@ -91,22 +91,6 @@ def build_pool(space: Space, options: Options, c: int) -> Pool:
     return Pool(candidates, [*looks.values(), _look(space.embedded, Variant(None), c)])
 
 
-def light_pool(space: Space, options: Options, c: int) -> list[Candidate]:
-    """Return a few candidates, from k-means alone, for more clusters than a pool can afford."""
-    candidates = []
-    for variant in _variants(space, options._replace(cosine=False))[:2]:
-        options.progress("search")
-        scaled = space.scaled(*variant)
-        named = _cluster(space, {"principal": space.scores(*variant)}, c)
-        (first,) = weighted(scaled, named, c, options.rule)
-        # The principal scores hold the noise too, which blurs where so many clusters begin.
-        named |= _cluster(space, {"restart": _on_kept_columns(space, scaled, first, c)}, c)
-        candidates += [first, *weighted(scaled, {"restart": named["restart"]}, c, options.rule)]
-        if options.relax and isinstance(options.rule, Lasso):
-            candidates += relaxed(scaled, named, c, options.rule, Means())
-    return candidates + _on_all_columns(space, options, c)
-
-
 def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
     """Return the first fit, if its groups are too plain to need rivals."""
     is_small = space.sample.draw.is_whole

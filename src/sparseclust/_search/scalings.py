@@ -87,6 +87,14 @@ class Scaling:
         )
 
 
+def of_table(table: Table, name: str | None) -> Scaling:
+    """Return a scaling that needs only the columns' deviations, over all that vary."""
+    std = table.std[table.varying]
+    scale = _SCALES.get(name, _own)(std)
+    transform = replace(table.data.transform, center=table.mean[table.varying], scale=scale)
+    return Scaling(name, transform, np.zeros(len(std)), std / scale)
+
+
 class Standardised(NamedTuple):
     transform: Transform
     Z: Host  # (n, p), stored by column

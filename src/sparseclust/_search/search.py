@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._methods.feature_weights import Unweighted
 from .._methods.tmixture import TMixture
-from . import mixture_search, textbook, weighted_search
+from . import config, mixture_search, weighted_search
 from .candidates import Candidate
+from .from_sketch import textbook_method
 from .n_clusters import score_numbers
 from .plan import Plan
 from .problem import Problem
+from .published import published
+from .shortcut import crowded
+from .space import over_all_columns
 
 
 class Found(NamedTuple):
@@ -32,8 +35,19 @@ def _candidates(
     problem: Problem, plan: Plan, c: int, n: int, rng: np.random.Generator
 ) -> list[Candidate]:
     plan.progress("search")
+    if plan.seeding is None and c > config.FULL_POOL_CLUSTERS:
+        return [crowded(problem, plan, c, rng)]
     if isinstance(plan.method, TMixture):
         return mixture_search.search(problem, plan, plan.method, c, n, rng)
-    if isinstance(plan.method.weight_rule, Unweighted):
-        return textbook.search(problem, plan, plan.method, c, n, rng)
+    if plan.is_textbook:
+        return [_published_textbook(problem, plan, c, rng)]
     return weighted_search.search(problem, plan, plan.method, c, n, rng)
+
+
+def _published_textbook(
+    problem: Problem, plan: Plan, c: int, rng: np.random.Generator
+) -> Candidate:
+    assert plan.seeding is not None
+    space = problem.space
+    scaled = over_all_columns(problem.table, space.sample, space.scaled(None).scaling)
+    return published(scaled, textbook_method(space), plan.seeding, c, rng)

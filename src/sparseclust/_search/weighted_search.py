@@ -13,7 +13,7 @@ from .evidence import dependence, shape
 from .measures import measure
 from .partitions import agreement
 from .plan import KMeansPlusPlus, Plan
-from .pool import Options, build_pool, clear_candidate, light_pool
+from .pool import Options, build_pool, clear_candidate
 from .problem import Problem
 from .published import published
 from .small_clusters import with_best_small_clusters
@@ -49,8 +49,6 @@ def search(
 
 def ranked(space: Space, options: Options, c: int, n: int) -> list[Candidate]:
     """Return up to n candidates of the pool that group the rows differently, best first."""
-    if c > config.FULL_POOL_CLUSTERS:
-        return [likeliest(space, light_pool(space, options, c), c)]
     clear = clear_candidate(space, options, c)
     if clear and n == 1:
         return [clear]

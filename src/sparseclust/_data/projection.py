@@ -1,0 +1,136 @@
+"""Principal axes from as many rows as it takes for them to stand above the noise.
+
+A few thousand rows cannot see a signal that is spread thin over many columns. The noise's
+eigenvalues follow the Marchenko-Pastur law, which tells how far an axis can be trusted.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._array.device import HOST, Array, Host
+from .._array.ops import download
+from .blocks import Block
+from .column_stats import moments
+from .dataset import Dataset, Output
+from .principal import Axes, generic_basis, leading_axes
+
+GROWTH = 4
+_STEPS = 4
+_FIRST_AXES = 48  # most signals have fewer, however many clusters they make
+_EXACT_WIDTH = 12  # times the axes, up to which the whole covariance costs less than iterating
+_MOST_EXACT = 400  # columns; its decomposition costs their cube
+_ABOVE_NOISE = 1.08  # times the noise's edge, which chance alone passes by a few percent
+_TRUSTED = 0.6  # the squared cosine between a found axis and the true one
+_SURE = 0.7
+
+
+@dataclass(frozen=True)
+class Projection:
+    rows: Dataset
+    mean: Host  # (p,)
+    axes: Axes
+    total: float  # the variance of all columns
+
+    @property
+    def n_signal(self) -> int:
+        """The number of axes that stand above the noise of the later ones."""
+        below = self.axes.values <= _ABOVE_NOISE * self._edge * self._noise_from()
+        return int(np.argmax(np.r_[below, True]))
+
+    @property
+    def noise(self) -> float:
+        """The variance along an axis without signal."""
+        return float(self._noise_from()[min(self.n_signal, len(self.axes.values) - 1)])
+
+    @property
+    def noise_edge(self) -> float:
+        return self._edge * self.noise
+
+    @property
+    def ends_clearly(self) -> bool:
+        """Whether some axes, most of them sure, are followed by nothing but noise."""
+        are_sure = 4 * self._count(_SURE) >= 3 * self.n_signal
+        return are_sure and 0 < self.n_signal < len(self.axes.values)
+
+    def shows(self, c: int) -> bool:
+        """Tell whether more rows would show little more of c groups."""
+        return 2 * self._count(_TRUSTED) >= c or (self.ends_clearly and 2**self.n_signal >= c)
+
+    def scores(self, rows: Dataset, q: int) -> Host:
+        """Return rows (n, q) on the first axes."""
+        rows, scale = rows.unscaled()
+        vectors = rows.put(np.ascontiguousarray((self.axes.vectors[:q] / scale).T))
+        found = rows.map(lambda block: block.project(vectors), Output(rows.dtype, (q,)), HOST)
+        found -= self.axes.vectors[:q] @ self.mean
+        return found
+
+    def _count(self, cosine: float) -> int:
+        """Count the axes whose squared cosine with the true ones is at least this."""
+        ratio = len(self.mean) / self.rows.n_rows
+        root = math.sqrt((cosine * ratio) ** 2 + 4 * (1 - cosine) * ratio)
+        spike = (cosine * ratio + root) / (2 * (1 - cosine))
+        least = self.noise * (1 + spike) * (1 + ratio / spike)
+        return min(int(np.count_nonzero(self.axes.values > least)), self.n_signal)
+
+    @property
+    def _edge(self) -> float:
+        return (1 + math.sqrt(len(self.mean) / self.rows.n_rows)) ** 2
+
+    def _noise_from(self) -> Host:
+        """Return the mean variance along each axis and all later ones."""
+        values = self.axes.values
+        left = np.maximum(self.total - np.cumsum(values) + values, 1e-6 * self.total)
+        return left / (len(self.mean) - np.arange(len(values)))
+
+
+def project(rows: Dataset, c: int, more: Callable[[Dataset, int], Dataset | None]) -> Projection:
+    """Find the axes of c groups. `more` gives so many rows, or None if there are no more."""
+    p = rows.transform.width
+    wanted = min(c + 3, p)
+    found = principal_axes(rows, generic_basis(min(wanted, _FIRST_AXES), p), is_first=True)
+    while not found.shows(c):
+        start = found.axes.vectors
+        is_full = found.n_signal >= len(start) - 2
+        larger = None if is_full else more(rows, GROWTH * rows.n_rows)
+        if larger is None:
+            if len(start) == wanted or found.ends_clearly or 2 * wanted > p:
+                break
+            start = np.r_[start, generic_basis(wanted, p)[len(start) :]]
+        rows = larger or rows
+        found = principal_axes(rows, start)
+    return found
+
+
+def principal_axes(rows: Dataset, start: Host, is_first: bool = False) -> Projection:
+    plain, scale = rows.unscaled()
+    mean, variance = (download(x) for x in moments(plain))
+    q, p = start.shape
+    mass = rows.n_rows if rows.weights is None else rows.weights.sum()
+    total = float((variance / scale**2).sum())
+    if p <= min(_EXACT_WIDTH * q, _MOST_EXACT, rows.n_rows) and not rows.source.is_sparse:
+        scatter = download(plain.sum(_scatter)) / mass - np.outer(mean, mean)
+        values, vectors = np.linalg.eigh(scatter / np.outer(scale, scale))
+        return Projection(rows, mean / scale, Axes(vectors.T[::-1][:q], values[::-1][:q]), total)
+
+    # Less the noise's mean, the signal's eigenvalues lead by more, and the iteration is faster.
+    shift = min(total / p, float(np.median(variance / scale**2)))
+
+    def multiply(basis: Host) -> Host:
+        vectors = plain.put(np.ascontiguousarray((basis / scale).T))
+        level = plain.put(basis @ (mean / scale))
+        product = plain.sum(lambda x: x.sums(x.weigh((x.project(vectors) - level).mT)))
+        return download(product) / (mass * scale) - shift * basis
+
+    # In shared units, the columns that hold groups vary most.
+    start = start * (variance / scale**2 / total) ** 2 if is_first else start
+    vectors, values = leading_axes(multiply, start.astype(float), _STEPS)
+    return Projection(rows, mean / scale, Axes(vectors, values + shift), total)
+
+
+def _scatter(block: Block) -> Array:
+    Z = block.dense()
+    Z = Z if block.weights is None else Z * block.weights[:, None] ** 0.5
+    return Z.mT @ Z

@@ -1,0 +1,78 @@
+"""Whether a partition leaves the pool nothing to find."""
+
+import math
+
+import numpy as np
+
+from .._array.device import Host
+from .._array.ops import TINY
+from .._data.blocks import Block
+from .._data.cluster_stats import ClusterStats
+from . import config
+from .candidates import Candidate
+from .evidence import clearances, dependence, is_discrete
+from .sketch import Sketch
+from .space import Space
+
+_CHANCE = 4.0  # standard errors
+
+
+def is_plain(sketch: Sketch, space: Space, candidate: Candidate) -> bool:
+    """Tell whether the clusters are real, with nothing but independent Gaussian noise inside.
+
+    k-means is then the right model, even where its groups overlap.
+    """
+    c = len(candidate.centers)
+    labels = candidate.labels
+    has_signal = sketch.projection is None or sketch.projection.n_signal > 0 or not sketch.n_axes
+    if not has_signal or is_discrete(space, candidate) or _leaves_an_axis(sketch, space):
+        return False
+    weights = np.ones(space.n_rows) if space.fair_weights is None else space.fair_weights
+    shares = (weights / weights.sum()).astype(space.Z.dtype)
+    R = _residuals(space.Z, labels, shares, c)
+    values, vectors = np.linalg.eigh((R.T * shares) @ R)
+    n = space.sample.n_effective - c
+    if values[-1] > config.LEFT_OVER * (1 + math.sqrt(len(values) / max(n, 1))) ** 2:
+        return False
+    if not _is_gaussian(R, shares, n, config.SKEWNESS, config.KURTOSIS):
+        return False
+    if c > config.FULL_POOL_CLUSTERS:
+        # So many cuts of noise stand as clear as groups that touch, but leave uneven variances.
+        within = sketch.scaling.spread * np.sqrt(1 - sketch.explained)
+        return sketch.scaling.name is None and within.max() <= config.SAME_SPREAD * within.min()
+    nearest = clearances(space, candidate).min(axis=1)
+    if np.median(nearest) < config.NO_CUT:
+        return False
+    if nearest.min() < config.NO_CUT:
+        # k-means halves a large group rather than give a rare one a cluster. That one is a tail.
+        tails = R @ vectors[:, -3:]
+        if space.embedded is not None:
+            tails = np.c_[tails, space.embedded.Z]
+        return _is_gaussian(_residuals(tails, labels, shares, c), shares, n, math.inf, 0.0)
+    return bool(space.embedded is not None or dependence(space, labels[None], c).nats[0] > 0)
+
+
+def _leaves_an_axis(sketch: Sketch, space: Space) -> bool:
+    """Tell whether, over all columns, some principal axis varies too much within the clusters."""
+    projection = sketch.projection
+    if projection is None or space.embedded is None:
+        return False
+    stats = sketch.stats[0]
+    between = ClusterStats(stats.mass, stats.means @ projection.axes.vectors.T).between()
+    return bool((projection.axes.values - between).max() > config.LEFT_OVER * projection.noise_edge)
+
+
+def _residuals(Z: Host, labels: Host, shares: Host, c: int) -> Host:
+    """Return the rows less their clusters' means, with unit variance in each column."""
+    means = ClusterStats.from_sums(*Block(Z, shares).sums_by_label(labels, c)).means
+    R = Z - means[labels]
+    return R / np.sqrt(shares @ (R * R) + TINY)
+
+
+def _is_gaussian(R: Host, shares: Host, n: float, skewness: float, kurtosis: float) -> bool:
+    squares = R * R
+    skewed = np.abs(shares @ (squares * R)) > skewness + _CHANCE * math.sqrt(6 / max(n, 1))
+    tailed = np.abs(shares @ (squares * squares) - 3) > kurtosis + _CHANCE * math.sqrt(
+        24 / max(n, 1)
+    )
+    return not (skewed | tailed).any()

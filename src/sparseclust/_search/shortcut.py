@@ -1,0 +1,154 @@
+"""Searches that need no pool: for k-means itself, for plain groups, and for many clusters."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._array.device import HOST, Host
+from .._data.column_stats import Table, describe
+from .._data.dataset import Output
+from .._data.draw import Draw
+from .._data.sample import density_of, read_sample
+from .._methods.cmeans import CMeans
+from .._methods.feature_weights import L1Bound, Lasso
+from . import config
+from .candidates import Candidate
+from .from_sketch import selected, textbook
+from .penalty import null_share
+from .plain import is_plain
+from .plan import Plan
+from .problem import Problem
+from .scalings import Scaling, of_table
+from .sketch import Sketch, Sketcher
+from .space import Space
+
+
+class Shortcut(NamedTuple):
+    space: Space  # of a narrow sample, on which the fit is judged
+    candidates: list[Candidate]
+
+
+def shortcut(
+    table: Table, draw: Draw, plan: Plan, n: int, rng: np.random.Generator
+) -> Shortcut | None:
+    """Return up to n candidates from a sketch of the table, or None if it needs the pool."""
+    c = plan.n_clusters
+    if c is None or plan.seeding is not None:
+        return None
+    sketcher = Sketcher(table, c, density_of(table, draw), rng)
+    if plan.is_textbook:
+        return _textbook(sketcher, draw, plan, n)
+    is_crowded = c > config.FULL_POOL_CLUSTERS
+    if not (is_crowded or _is_worth_trying(sketcher, draw, plan)):
+        return None
+    tried = []
+    for name in _units(sketcher, plan):
+        plan.progress("search")
+        tried.append(sketcher(of_table(table, name)))
+        space = _narrow_space(sketcher, tried[-1], draw, plan)
+        if space.strays.any() or space.shapes.strains_float32:
+            return None
+        found = selected(tried[-1], space, table, plan)
+        if is_plain(tried[-1], space, found.nearest):
+            return Shortcut(space, [found.candidate])
+    if not (is_crowded and tried):
+        return None
+    best = _best(sketcher, tried)
+    if best is not tried[-1]:
+        space = _narrow_space(sketcher, best, draw, plan)
+        found = selected(best, space, table, plan)
+    return Shortcut(space, [found.candidate])
+
+
+def crowded(problem: Problem, plan: Plan, c: int, rng: np.random.Generator) -> Candidate:
+    """Search for more clusters than a pool can afford, under the scalings of a whole sample."""
+    space = problem.space.inliers
+    table = _without_strays(problem)
+    density = density_of(table, space.sample.draw)
+    sketcher = Sketcher(table, c, density, rng, may_round=not space.shapes.strains_float32)
+    names = space.suitable_scalings()[:2] if plan.scaling == "auto" else [plan.scaling]
+    tried = [sketcher(space.scaled(name).scaling.widened(table)) for name in names]
+    return selected(_best(sketcher, tried), space, table, plan).candidate
+
+
+def _textbook(sketcher: Sketcher, draw: Draw, plan: Plan, n: int) -> Shortcut:
+    plan.progress("search")
+    table = sketcher.table
+    sketch = sketcher(of_table(table, None), plan.n_init)
+    space = _narrow_space(sketcher, sketch, draw, plan)
+    if space.shapes.strains_float32 and sketch.rows.dtype != table.data.device.widest:
+        sketch = replace(sketcher, table=table.widened(), may_round=False)(
+            sketch.scaling, plan.n_init
+        )
+    return Shortcut(space, textbook(sketch, space, table, n))
+
+
+def _is_worth_trying(sketcher: Sketcher, draw: Draw, plan: Plan) -> bool:
+    """On a small table the right answer comes before time, and a given bound follows sparcl."""
+    data = sketcher.table.data
+    is_small = draw.is_whole and data.n_rows * data.transform.width < config.SHORTCUT_VALUES
+    rule = plan.method.weight_rule if isinstance(plan.method, CMeans) else Lasso(None)
+    has_bound = isinstance(rule, L1Bound) and rule.bound is not None
+    return sketcher.c > 1 and sketcher.density == 1 and not (is_small or has_bound)
+
+
+def _units(sketcher: Sketcher, plan: Plan) -> list[str | None]:
+    """Return the scalings to sketch under, likeliest first. They must need no sample."""
+    if plan.scaling != "auto":
+        return [plan.scaling] if plan.scaling in ("standard", None, "damped") else []
+    if sketcher.density < 1:
+        return ["damped", None]
+    table = sketcher.table
+    std = table.std[table.varying]
+    if std.max() <= config.SAME_SPREAD * std.min():
+        return [None]
+    low, middle, high = np.quantile(std, [0.1, 0.5, 0.9])
+    shares_unit = middle <= config.SAME_SPREAD * low or high <= config.SHARED_UNIT * low
+    return [None, "standard"] if shares_unit else ["standard", None]
+
+
+def _narrow_space(sketcher: Sketcher, sketch: Sketch, draw: Draw, plan: Plan) -> Space:
+    """Return the sample in the columns that a sketch explains best."""
+    table = sketcher.table
+    at = np.argsort(-sketch.explained.round(4), kind="stable")[: config.SHORTCUT_COLUMNS]
+    embedding = None
+    if len(at) < len(table.varying):
+        embedding = sketch.embedding(table.data.subset(draw.index))
+    sample = read_sample(table, draw, at, sketcher.density, embedding)
+    return Space(sample, sketcher.c, finds_strays=plan.ignores_strays)
+
+
+def _best(sketcher: Sketcher, tried: list[Sketch]) -> Sketch:
+    """Start again with the noise columns turned down, and return the sketch that explains most."""
+    best = max(tried, key=Sketch.information)
+    share = best.explained - null_share(0.5, best.n_effective, sketcher.c)
+    weights = np.maximum(share / share.max(), 1e-6) if share.max() > 0 else np.ones(len(share))
+    if best.scaling.name != "standard" or np.quantile(weights, 0.25) > config.NOISE_COLUMN:
+        return best
+    # Halfway to equal weights, so that the restart can leave the first optimum.
+    again = sketcher(best.scaling.rescaled(weights**-0.25))
+    return max([best, again], key=Sketch.information)
+
+
+def _without_strays(problem: Problem) -> Table:
+    """Describe the table anew, without rows that lie as far out as the sample's strays."""
+    table = problem.table
+    space = problem.space
+    if not space.strays.any():
+        return table
+    norms = _norms(table, space.inliers.scaled("standard").scaling)
+    inside = norms <= config.STRAY_CUT * norms[space.inliers.sample.draw.index].max()
+    data = table.data
+    data = data.reweighted(inside * (1.0 if data.weights is None else data.weights))
+    rest = describe(data)
+    # Columns keep their places, even one that only strays made vary.
+    std = np.where(rest.std > 0, rest.std, table.std)
+    standard = replace(data.transform, scale=std[table.varying])
+    return replace(table, data=data.through(standard), std=std, farthest=rest.farthest)
+
+
+def _norms(table: Table, scaling: Scaling) -> Host:
+    data = table.data.through(scaling.transform)
+    ones = data.put(np.ones((1, scaling.transform.width)))
+    return np.asarray(data.map(lambda block: block.norms(ones)[0, :], Output("float64"), HOST))

@@ -1,0 +1,183 @@
+"""k-means over all columns, on as few rows as show the groups. It needs no sample on the host."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._array.device import HOST, Host
+from .._array.ops import download
+from .._data.cluster_stats import ClusterStats
+from .._data.column_stats import Table, moments
+from .._data.dataset import Dataset, Output, dataset_of
+from .._data.draw import draw_rows, effective_rows, with_farthest
+from .._data.embedding import Embedding, may_hide_groups, sparse_rows
+from .._data.projection import Projection, project
+from .._data.sample import SAMPLE_ROWS
+from .._methods.cmeans import Params
+from . import config
+from .merging import LLOYD, Points, n_centers
+from .scalings import Scaling
+
+_HOST_VALUES = 1 << 22  # up to here the rows move to the host, so that all devices start alike
+_GATHERED_VALUES = 1 << 25  # that may come from other machines
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Partitions of some rows, with the least sum of squares first."""
+
+    scaling: Scaling  # of every column that varies
+    rows: Dataset
+    labels: Host  # (s, n)
+    stats: list[ClusterStats]  # of each partition
+    projection: Projection | None  # None if the columns are too few to need one
+    n_axes: int  # that the rows were clustered on; 0 for the columns themselves
+
+    @property
+    def n_effective(self) -> float:
+        return effective_rows(self.rows.n_rows, self.rows.weights)
+
+    @cached_property
+    def explained(self) -> Host:
+        """The share (p,) of each column's variance, under the best partition."""
+        return np.minimum(self.stats[0].between() / self.scaling.spread**2, 1 - 1e-6)
+
+    def information(self) -> float:
+        """Return the nats a row that the clusters explain beyond chance, in any units."""
+        chance = (len(self.stats[0].mass) - 1) / self.n_effective
+        return float(np.sum(np.log1p(-chance) - np.log1p(-np.minimum(self.explained, 0.99)))) / 2
+
+    def embedding(self, rows: Dataset) -> Embedding | None:
+        """Return other rows of the table on the principal axes."""
+        projection = self.projection
+        if projection is None:
+            return None
+        scaling = self.scaling
+        axes = projection.axes.vectors[: config.MOST_AXES]
+        scores = projection.scores(rows.through(scaling.transform), len(axes)).astype(float)
+        is_damped = scaling.name == "damped"
+        return Embedding(
+            scaling.transform, is_damped, projection.mean, scaling.spread, axes, scores
+        )
+
+
+@dataclass(frozen=True)
+class Sketcher:
+    table: Table
+    c: int
+    density: float  # below 1 only if the table is mostly zero
+    rng: np.random.Generator
+    may_round: bool = True  # whether float32 can serve for a large table
+
+    def __call__(self, scaling: Scaling, n_init: int = 1) -> Sketch:
+        c = self.c
+        p = scaling.transform.width
+        data = self._in_place(scaling)
+        affordable = min(int(config.SKETCH_SHARE * data.n_counted), config.AMPLE_SKETCH_ROWS * c)
+        size = max(SAMPLE_ROWS, config.SKETCH_ROWS * c, affordable)
+        size = max(size, sparse_rows(self.density, p)) if self.density < 1 else size
+        rows = self._rows(data, size)
+        scaling = replace(scaling, transform=data.transform)
+        if p <= config.FEW_TO_PROJECT:
+            return self._clustered(scaling, rows, None, 0, n_init)
+        projection = project(rows, c, partial(self._more, data))
+        n_axes = min(len(projection.axes.values), max(c - 1, projection.n_signal))
+        if projection.ends_clearly and projection.n_signal < c - 1 < 4**projection.n_signal:
+            found = self._clustered(
+                scaling, projection.rows, projection, projection.n_signal, n_init
+            )
+            if not _misses_signal(found):
+                return found
+        has_few_axes = len(projection.axes.values) < c - 1 or 2 * n_axes > p
+        n_axes = 0 if has_few_axes else n_axes
+        return self._clustered(scaling, projection.rows, projection, n_axes, n_init)
+
+    def _in_place(self, scaling: Scaling) -> Dataset:
+        """Return the table under a scaling, without its centring if float32 can do without."""
+        data = self.table.data
+        plain = scaling.transform.uncentred(scaling.spread, "float32")
+        if plain is scaling.transform or self.density < 1 or not self.may_round:
+            return data.through(scaling.transform)
+        is_large = data.n_rows * plain.width > _HOST_VALUES
+        rounds = is_large and plain.has_plain_scales and not data.source.is_sparse
+        return replace(data.through(plain), dtype="float32" if rounds else data.dtype)
+
+    def _rows(self, data: Dataset, size: int) -> Dataset:
+        size = size if 2 * size < data.n_counted else data.n_counted
+        draw = with_farthest(draw_rows(data, size, self.rng), self.table)
+        weights = draw.search_weights if draw.is_capped else draw.weights
+        weights = None if weights is None else weights / weights.mean()
+        if self.density < 1:
+            return data.sparse_subset(draw.index, weights).cached()
+        if len(draw.index) * data.transform.width <= _HOST_VALUES:
+            return replace(data.subset(draw.index, weights), device=HOST).cached()
+        if len(draw.index) < data.n_rows or not data.source.is_local:
+            return data.subset(draw.index, weights).cached()
+        copied = data.reweighted(weights).cached()
+        return copied if copied.held else replace(copied, dtype=self.table.data.dtype).cached()
+
+    def _more(self, data: Dataset, rows: Dataset, wanted: int) -> Dataset | None:
+        """Return about so many rows, unless they would show little more than those at hand."""
+        p = data.transform.width
+        values = config.MOST_SKETCH_VALUES if data.source.is_local else _GATHERED_VALUES
+        most = min(values // p, config.MOST_SKETCH_ROWS, data.n_counted)
+        n = rows.n_rows
+        if self.density < 1 or 1.5 * n > most or not may_hide_groups(n, p, self.c):
+            return None
+        return self._rows(data, wanted if 1.5 * wanted <= most else most)
+
+    def _clustered(
+        self,
+        scaling: Scaling,
+        rows: Dataset,
+        projection: Projection | None,
+        n_axes: int,
+        n_init: int,
+    ) -> Sketch:
+        c = self.c
+        points = _points(rows, projection, n_axes, c)
+        k = n_centers(c, rows.n_rows)
+        is_long = self.table.data.n_counted >= config.LONG
+        s = min(max(config.SKETCH_WORK // (k * rows.n_rows), 1), 2 if is_long else n_init, n_init)
+        run = points.lloyd(points.merged_in_stages(points.drawn(s, k, self.rng), c), config.SKETCH)
+        labels = _labels(points.data, run.params)
+        stats = [_stats(rows, own, c) for own in labels]
+        order = np.argsort([-round(x.between().sum(), 9) for x in stats], kind="stable")
+        stats = [stats[i] for i in order]
+        return Sketch(scaling, rows, labels[order], stats, projection, n_axes)
+
+
+def _points(rows: Dataset, projection: Projection | None, n_axes: int, c: int) -> Points:
+    if projection is None:
+        mean, variance = map(download, moments(rows))
+        return Points(rows, mean, float(variance.sum()))
+    if not n_axes:
+        return Points(rows, projection.mean, projection.total)
+    scores = projection.scores(rows, n_axes)
+    weights = None if rows.weights is None else rows.weights.astype(scores.dtype)
+    data = replace(dataset_of(scores, weights, c), weights=weights, held=None)
+    return Points(data, np.zeros(n_axes), float(projection.axes.values[:n_axes].sum()))
+
+
+def _labels(data: Dataset, params: Params) -> Host:
+    output = Output("int16", (params.centers.shape[0],))
+    return data.map(lambda block: LLOYD.predict(params, block).mT, output, HOST).T
+
+
+def _stats(rows: Dataset, labels: Host, c: int) -> ClusterStats:
+    rows, scale = rows.unscaled()
+    on_device = rows.device.put(labels, "int16")
+    counts, sums = rows.reduce_placed(lambda span, block: block.sums_by_label(on_device[span], c))
+    return ClusterStats.from_sums(download(counts), download(sums) / scale)
+
+
+def _misses_signal(sketch: Sketch) -> bool:
+    """Tell whether the clusters differ beyond chance off the axes that they were found on."""
+    assert sketch.projection is not None
+    stats = sketch.stats[0]
+    axes = sketch.projection.axes.vectors[: sketch.n_axes]
+    along = ClusterStats(stats.mass, stats.means @ axes.T).between().sum()
+    p = axes.shape[1]
+    chance = sketch.projection.noise * (p - len(axes)) * (len(stats.mass) - 1) / sketch.n_effective
+    return bool(stats.between().sum() - along > config.OFF_AXES * chance)
