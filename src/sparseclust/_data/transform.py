@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -131,7 +130,7 @@ class Transform:
             return 0.0
         return float((limit * self.scale - np.abs(self.center)).min())
 
-    @cached_property
+    @property
     def is_identity(self) -> bool:
         """Whether its columns keep their values."""
         return self.is_linear and not self.center.any() and bool((self.scale == 1).all())

@@ -1,6 +1,7 @@
 """What can be told of a candidate without labels. The score turns these into one number."""
 
 import math
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -50,14 +51,17 @@ def measure(space: Space, pool: Pool, c: int) -> Measured:
 
 
 def _of_partitions(space: Space, pool: Pool, labels: Host, c: int) -> Measures:
-    return (
-        _likelihoods(space, labels, c)
-        | _sizes(labels, c)
-        | _rows(space, labels, c)
-        | _consensus(pool.looks, labels, c)
-        | _modularity("near", [look.graphs.by_distance for look in pool.looks], labels, c)
-        | _modularity("angle", [look.graphs.by_angle for look in pool.looks], labels, c)
-    )
+    near = [look.graphs.by_distance for look in pool.looks]
+    angle = [look.graphs.by_angle for look in pool.looks]
+    steps = [
+        partial(_likelihoods, space, labels, c),
+        partial(_sizes, labels, c),
+        partial(_rows, space, labels, c),
+        partial(_consensus, pool.looks, labels, c),
+        partial(_modularity, "near", near, labels, c),
+        partial(_modularity, "angle", angle, labels, c),
+    ]
+    return {name: x for measures in space.at_once(steps) for name, x in measures.items()}
 
 
 def _likelihoods(space: Space, labels: Host, c: int) -> Measures:

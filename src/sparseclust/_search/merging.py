@@ -1,6 +1,5 @@
 """k-means that escapes local optima in one run: too many clusters, then Ward's merges."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -50,7 +49,7 @@ class Points:
     def merged_in_stages(self, centers: Host, c: int) -> Host:
         """Let the centres settle between merges, which matters where groups overlap."""
         stop = config.OVERCLUSTERED._replace(max_iter=2)
-        for k in sorted({math.ceil(share * c) for share in config.MERGING_STAGES}, reverse=True):
+        for k in sorted({round(share * c) for share in config.MERGING_STAGES}, reverse=True):
             centers = self.merged(centers, k, stop)
             stop = config.OVERCLUSTERED
         return centers
@@ -130,6 +129,8 @@ def _cheapest_partners(centers: Host, sizes: Host, which: Host) -> tuple[Host, H
         return cost.argmin(axis=1), cost.min(axis=1)
 
     size = max(_COSTS_AT_ONCE // len(sizes), 1)
+    if len(which) <= size:
+        return cheapest(which)
     found = threads.each(cheapest, (which[i : i + size] for i in range(0, len(which), size)))
     partners, costs = zip(*found, strict=True)
     return np.concatenate(partners), np.concatenate(costs)

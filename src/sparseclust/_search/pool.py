@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -74,16 +76,18 @@ _COSINE = _Recipe(weighted=("graph",), relaxed=("direction", "graph", "consensus
 
 def build_pool(space: Space, options: Options, c: int) -> Pool:
     variants = _variants(space, options)
-    looks: dict[Variant, Look] = {}
-    for variant in variants:
-        options.progress("search")
-        looks[variant] = _look(space, variant, c)
-    shared = _shared_starts(space, variants[0], list(looks.values()), c)
-    candidates: list[Candidate] = []
-    for variant, look in looks.items():
-        options.progress("search")
+    options.progress("search")
+    steps = [partial(_look, space, variant, c) for variant in variants]
+    *seen, shared = space.at_once([*steps, partial(_column_starts, space, c)])
+    looks: dict[Variant, Look] = dict(zip(variants, seen, strict=True))
+    shared |= _shared_starts(space, variants[0], seen, c)
+
+    def fitted(variant: Variant) -> list[Candidate]:
         recipe = _FIRST if variant == variants[0] else _COSINE if variant.unit_rows else _OTHER
-        candidates += _candidates(space, variant, recipe, look.starts | shared, options, c)
+        return _candidates(space, variant, recipe, looks[variant].starts | shared, options, c)
+
+    options.progress("search")
+    candidates = list(chain.from_iterable(space.at_once([partial(fitted, x) for x in variants])))
     candidates += _on_all_columns(space, options, c)
     if space.embedded is None or space.sample.draw.is_whole:
         return Pool(candidates, list(looks.values()))
@@ -129,17 +133,27 @@ def _look(space: Space, variant: Variant, c: int) -> Look:
     return Look(graphs, _cluster(space, projections, c))
 
 
+def _column_starts(space: Space, c: int) -> Starts:
+    return _cluster(space, starts.column_projections(space, c), c)
+
+
 def _shared_starts(space: Space, first: Variant, looks: list[Look], c: int) -> Starts:
-    """Return the starts that do not depend on the scaling."""
-    shared = _cluster(space, starts.column_projections(space, c), c)
-    axes = starts.axis_projections(space, c)
-    labels = kmeans.cluster(axes.projections, space.weights, c)
-    shared["separated"] = starts.most_separated(space, labels, axes.n_axes, c)
-    P = space.scores(*first)
-    small = kmeans.split_off_small_group([P[:, : c + 1], P[:, : 2 * c + 12]], space.weights, c)
-    shared |= dict(zip(("small group", "small group, wide"), small, strict=True))
-    votes = np.array([labels for look in looks for labels in look.starts.values()])
-    return shared | _cluster(space, {"consensus": starts.consensus_projection(votes, c)}, c)
+    """Return the starts that build on the looks, and serve every scaling."""
+
+    def separated() -> Starts:
+        axes = starts.axis_projections(space, c)
+        labels = kmeans.cluster(axes.projections, space.weights, c)
+        return {"separated": starts.most_separated(space, labels, axes.n_axes, c)}
+
+    def others() -> Starts:
+        P = space.scores(*first)
+        small = kmeans.split_off_small_group([P[:, : c + 1], P[:, : 2 * c + 12]], space.weights, c)
+        votes = np.array([labels for look in looks for labels in look.starts.values()])
+        consensus = _cluster(space, {"consensus": starts.consensus_projection(votes, c)}, c)
+        return consensus | dict(zip(("small group", "small group, wide"), small, strict=True))
+
+    one, rest = space.at_once([separated, others])
+    return one | rest
 
 
 def _candidates(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import HOST, Host
+from .._array.ops import TINY
 from .._data.column_stats import Table, describe
 from .._data.dataset import Output
 from .._data.draw import Draw
@@ -36,17 +37,17 @@ def shortcut(
     c = plan.n_clusters
     if c is None or plan.seeding is not None:
         return None
-    sketcher = Sketcher(table, c, density_of(table, draw), rng)
+    sketcher = Sketcher(table, draw, c, density_of(table, draw), rng)
     if plan.is_textbook:
-        return _textbook(sketcher, draw, plan, n)
+        return _textbook(sketcher, plan, n)
     is_crowded = c > config.FULL_POOL_CLUSTERS
-    if not (is_crowded or _is_worth_trying(sketcher, draw, plan)):
+    if not (is_crowded or _is_worth_trying(sketcher, plan)):
         return None
     tried = []
     for name in _units(sketcher, plan):
         plan.progress("search")
         tried.append(sketcher(of_table(table, name)))
-        space = _narrow_space(sketcher, tried[-1], draw, plan)
+        space = _narrow_space(sketcher, tried[-1], plan)
         if space.strays.any() or space.shapes.strains_float32:
             return None
         found = selected(tried[-1], space, table, plan)
@@ -56,7 +57,7 @@ def shortcut(
         return None
     best = _best(sketcher, tried)
     if best is not tried[-1]:
-        space = _narrow_space(sketcher, best, draw, plan)
+        space = _narrow_space(sketcher, best, plan)
         found = selected(best, space, table, plan)
     return Shortcut(space, [found.candidate])
 
@@ -66,17 +67,19 @@ def crowded(problem: Problem, plan: Plan, c: int, rng: np.random.Generator) -> C
     space = problem.space.inliers
     table = _without_strays(problem)
     density = density_of(table, space.sample.draw)
-    sketcher = Sketcher(table, c, density, rng, may_round=not space.shapes.strains_float32)
+    sketcher = Sketcher(
+        table, space.sample.draw, c, density, rng, may_round=not space.shapes.strains_float32
+    )
     names = space.suitable_scalings()[:2] if plan.scaling == "auto" else [plan.scaling]
     tried = [sketcher(space.scaled(name).scaling.widened(table)) for name in names]
     return selected(_best(sketcher, tried), space, table, plan).candidate
 
 
-def _textbook(sketcher: Sketcher, draw: Draw, plan: Plan, n: int) -> Shortcut:
+def _textbook(sketcher: Sketcher, plan: Plan, n: int) -> Shortcut:
     plan.progress("search")
     table = sketcher.table
     sketch = sketcher(of_table(table, None), plan.n_init)
-    space = _narrow_space(sketcher, sketch, draw, plan)
+    space = _narrow_space(sketcher, sketch, plan)
     if space.shapes.strains_float32 and sketch.rows.dtype != table.data.device.widest:
         sketch = replace(sketcher, table=table.widened(), may_round=False)(
             sketch.scaling, plan.n_init
@@ -84,10 +87,12 @@ def _textbook(sketcher: Sketcher, draw: Draw, plan: Plan, n: int) -> Shortcut:
     return Shortcut(space, textbook(sketch, space, table, n))
 
 
-def _is_worth_trying(sketcher: Sketcher, draw: Draw, plan: Plan) -> bool:
+def _is_worth_trying(sketcher: Sketcher, plan: Plan) -> bool:
     """On a small table the right answer comes before time, and a given bound follows sparcl."""
     data = sketcher.table.data
-    is_small = draw.is_whole and data.n_rows * data.transform.width < config.SHORTCUT_VALUES
+    is_small = (
+        sketcher.draw.is_whole and data.n_rows * data.transform.width < config.SHORTCUT_VALUES
+    )
     rule = plan.method.weight_rule if isinstance(plan.method, CMeans) else Lasso(None)
     has_bound = isinstance(rule, L1Bound) and rule.bound is not None
     return sketcher.c > 1 and sketcher.density == 1 and not (is_small or has_bound)
@@ -108,9 +113,10 @@ def _units(sketcher: Sketcher, plan: Plan) -> list[str | None]:
     return [None, "standard"] if shares_unit else ["standard", None]
 
 
-def _narrow_space(sketcher: Sketcher, sketch: Sketch, draw: Draw, plan: Plan) -> Space:
+def _narrow_space(sketcher: Sketcher, sketch: Sketch, plan: Plan) -> Space:
     """Return the sample in the columns that a sketch explains best."""
     table = sketcher.table
+    draw = sketcher.draw
     at = np.argsort(-sketch.explained.round(4), kind="stable")[: config.SHORTCUT_COLUMNS]
     embedding = None
     if len(at) < len(table.varying):
@@ -122,13 +128,19 @@ def _narrow_space(sketcher: Sketcher, sketch: Sketch, draw: Draw, plan: Plan) ->
 def _best(sketcher: Sketcher, tried: list[Sketch]) -> Sketch:
     """Start again with the noise columns turned down, and return the sketch that explains most."""
     best = max(tried, key=Sketch.information)
-    share = best.explained - null_share(0.5, best.n_effective, sketcher.c)
-    weights = np.maximum(share / share.max(), 1e-6) if share.max() > 0 else np.ones(len(share))
-    if best.scaling.name != "standard" or np.quantile(weights, 0.25) > config.NOISE_COLUMN:
-        return best
-    # Halfway to equal weights, so that the restart can leave the first optimum.
-    again = sketcher(best.scaling.rescaled(weights**-0.25))
-    return max([best, again], key=Sketch.information)
+    standard = next((sketch for sketch in tried if sketch.scaling.name == "standard"), None)
+    last = standard
+    for _ in range(config.RESTARTS):
+        if standard is None or last is None or last.information() < best.information() / 2:
+            break
+        share = last.explained - null_share(0.5, last.n_effective, sketcher.c)
+        weights = np.maximum(share / max(share.max(), TINY), 1e-6)
+        if weights.min() > config.NOISE_COLUMN:
+            break
+        again = sketcher(standard.scaling.rescaled(weights**-0.5))
+        best = max([best, again], key=Sketch.information)
+        last = again if again.information() > config.RESTART_GAIN * last.information() else None
+    return best
 
 
 def _without_strays(problem: Problem) -> Table:

@@ -10,7 +10,7 @@ from .._array.ops import download
 from .._data.cluster_stats import ClusterStats
 from .._data.column_stats import Table, moments
 from .._data.dataset import Dataset, Output, dataset_of
-from .._data.draw import draw_rows, effective_rows, with_farthest
+from .._data.draw import Draw, draw_rows, effective_rows, with_farthest
 from .._data.embedding import Embedding, may_hide_groups, sparse_rows
 from .._data.projection import Projection, project
 from .._data.sample import SAMPLE_ROWS
@@ -65,6 +65,7 @@ class Sketch:
 @dataclass(frozen=True)
 class Sketcher:
     table: Table
+    draw: Draw  # of the sample
     c: int
     density: float  # below 1 only if the table is mostly zero
     rng: np.random.Generator
@@ -75,7 +76,7 @@ class Sketcher:
         p = scaling.transform.width
         data = self._in_place(scaling)
         affordable = min(int(config.SKETCH_SHARE * data.n_counted), config.AMPLE_SKETCH_ROWS * c)
-        size = max(SAMPLE_ROWS, config.SKETCH_ROWS * c, affordable)
+        size = max(SAMPLE_ROWS, config.SKETCH_ROWS * c, affordable * data.source.in_memory)
         size = max(size, sparse_rows(self.density, p)) if self.density < 1 else size
         rows = self._rows(data, size)
         scaling = replace(scaling, transform=data.transform)
@@ -105,7 +106,9 @@ class Sketcher:
 
     def _rows(self, data: Dataset, size: int) -> Dataset:
         size = size if 2 * size < data.n_counted else data.n_counted
-        draw = with_farthest(draw_rows(data, size, self.rng), self.table)
+        draw = self.draw
+        if size > len(draw.index):
+            draw = with_farthest(draw_rows(data, size, self.rng), self.table)
         weights = draw.search_weights if draw.is_capped else draw.weights
         weights = None if weights is None else weights / weights.mean()
         if self.density < 1:

@@ -1,11 +1,14 @@
 """The sample as the search sees it: without strays, and under each scaling, made on demand."""
 
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._array import threads
 from .._array.device import Array, Host
 from .._array.ops import TINY
 from .._data.column_stats import Table, moments
@@ -126,6 +129,12 @@ class Space:
     def has_equal_lengths(self) -> bool:
         """Whether the rows are normalised already, so that the row step would change nothing."""
         return bool(np.ptp(self.sample.lengths) < 1e-4 * self.sample.lengths.max())
+
+    def at_once(self, steps: Sequence[Callable[[], Any]]) -> list[Any]:
+        """Run steps on threads, unless the sample is so small that they would only take turns."""
+        if self.Z.size < config.THREADED_VALUES:
+            return [step() for step in steps]
+        return threads.each(operator.call, steps)
 
     def suitable_scalings(self) -> list[str | None]:
         """Return the scalings worth trying, plainest first."""
