@@ -59,9 +59,11 @@ def steps(table: Blobs) -> dict[str, float]:
         return kind(c, init=X[:c], n_init=1, max_iter=limit, tol=0, **params).fit(rows).n_iter_
 
     ours, theirs = (per_step(partial(iterations, kind, X)) for kind in (sc.KMeans, cluster.KMeans))
+    # At a larger m, the centres of a wide table meet at once.
     Y = X[: len(X) // 4]
-    fuzzy = per_step(partial(iterations, sc.FuzzyCMeans, Y, m=2))
-    peer = per_step(lambda limit: cmeans(Y.T, c, 2, error=0, maxiter=limit, seed=0)[5], many=6)
+    m = 2 if table.p < 50 else 1.01
+    fuzzy = per_step(partial(iterations, sc.FuzzyCMeans, Y, m=m), many=30)
+    peer = per_step(lambda limit: cmeans(Y.T, c, m, error=0, maxiter=limit, seed=0)[5], many=8)
     return {
         "Lloyd step: speed over scikit-learn's": theirs / ours,
         "fuzzy iteration: speed over scikit-fuzzy's": peer / fuzzy,

@@ -7,6 +7,8 @@ from helpers import DEVICES, ESTIMATORS, Backend
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from sparseclust._data import containers
+
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("quick")
 
@@ -40,8 +42,10 @@ BACKENDS = [
 
 
 @pytest.fixture(params=BACKENDS, ids=lambda x: f"{x.name}-{x.dtype}")
-def backend(request):
+def backend(request, monkeypatch):
     """Every backend and device present, in each precision that it has."""
+    # As under backend="torch": by default, NumPy would do the work on a CPU tensor's memory.
+    monkeypatch.setattr(containers, "host_view", lambda _: None)
     return request.param
 
 

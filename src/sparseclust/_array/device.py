@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
@@ -75,9 +75,12 @@ class Device:
             # A fresh copy: torch refuses negative strides, foreign byte order and read-only memory.
             return xp.asarray(np.array(to_host(x), dtype, order="C"), device=self.handle)
 
-    @contextmanager
-    def computing(self) -> Iterator[None]:
+    def computing(self) -> AbstractContextManager[Any]:
         """Make this device current and switch off what would alter or narrate the arithmetic."""
+        return np.errstate(all="ignore") if self.library == "numpy" else self._current()
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(np.errstate(all="ignore"))
             if self.library == "torch":
@@ -140,6 +143,12 @@ def detached(x: Array) -> Array:
     if x.layout != sys.modules["torch"].strided:
         raise ValueError("Sparse tensors are not supported; pass a scipy.sparse matrix.")
     return x.detach()
+
+
+def host_view(x: Array) -> Host | None:
+    """Return a NumPy array on the very memory of a tensor on the CPU, or None for other arrays."""
+    is_on_cpu = compat.is_torch_array(x) and x.device.type == "cpu"
+    return x.numpy(force=True) if is_on_cpu and x.dtype != sys.modules["torch"].bfloat16 else None
 
 
 def to_host(x: Array) -> Host:

@@ -70,7 +70,8 @@ def nearest(distances: Array) -> Array:
     narrow = xp.int8 if c < 128 else xp.int16
     countdown = xp.arange(c, 0, -1, dtype=narrow, device=device(distances))[:, None]
     hit = xp.astype(distances == xp.min(distances, axis=-2, keepdims=True), narrow)
-    return c - xp.max(hit * countdown, axis=-2)
+    hit *= countdown
+    return c - xp.max(hit, axis=-2)
 
 
 def one_hot(labels: Array, c: int, like: Array) -> Array:
@@ -102,8 +103,10 @@ def product(left: Array, right: Array) -> Array:
     k = right.shape[1]
     if n * k <= _HOLDS_THE_LOCK:
         return np.dot(left, right)
+    if n <= _FEW_CLUSTERS and k < p and right.strides[0] == right.itemsize:
+        return (right.T @ left.T).T  # sums of a table that is stored by column
     rows = _UNPACKED // (p * k)
-    if not (1 < k <= 2 * _FEW_CLUSTERS and 8 <= rows <= n // 2 and left.flags.c_contiguous):
+    if not (1 < k <= 2 * _FEW_CLUSTERS and 8 <= rows <= n // 2):
         return left @ right
     result = np.empty((n, k), np.result_type(left, right))
     whole = n - n % rows

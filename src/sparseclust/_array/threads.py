@@ -75,6 +75,11 @@ def own_threads() -> Iterator[None]:
             yield
 
 
+def is_worth_threads(n_pieces: int) -> bool:
+    """To start threads costs about as much as one piece of work."""
+    return n_pieces >= (4 if _team.get() is None else 2)
+
+
 def alone(function: Callable[[Piece], Result], piece: Piece) -> Result:
     """Call a function that must start no thread, since it already runs on one of many."""
     with _working_as(_ALONE):
@@ -84,8 +89,8 @@ def alone(function: Callable[[Piece], Result], piece: Piece) -> Result:
 def each(function: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
     """Return a function's result for each piece."""
     pieces = list(pieces)
-    if len(pieces) == 1:
-        return [function(pieces[0])]
+    if not is_worth_threads(len(pieces)):
+        return [function(piece) for piece in pieces]
     with own_threads():
         return list(in_order(function, pieces))
 

@@ -10,6 +10,8 @@ from scipy import sparse
 from .._array.device import Array, Host, namespace
 from .._array.ops import at_least, at_most, full, indicators, product
 
+_LONG_ROW = 64
+
 
 class LabelSums(NamedTuple):
     counts: Array  # (..., c, 1): of rows, or their total weight
@@ -31,6 +33,14 @@ class Block:
     def n_rows(self) -> int:
         return int(self.Z.shape[-2])
 
+    @property
+    def has_long_rows(self) -> bool:
+        """Whether NumPy holds many columns row by row, where `project` beats `dot`."""
+        Z = self.Z
+        return (
+            isinstance(Z, np.ndarray) and Z.shape[-1] >= _LONG_ROW and Z.strides[-1] == Z.itemsize
+        )
+
     def dot(self, M: Array) -> Array:
         """Return M (..., k, p) times the transposed rows: (..., k, n)."""
         return _product(M, self.Z.mT)
@@ -45,13 +55,15 @@ class Block:
             return product(self.Z, axes[0, ...])[None, ...]
         return product(self.Z, axes)
 
-    def sums_by_label(self, labels: Array, c: int) -> LabelSums:
-        """Add up the rows by their labels (..., n)."""
+    def sums_by_label(self, labels: Array, c: int, less: Host | None = None) -> LabelSums:
+        """Add up the rows by their labels (..., n), less their sums by other labels (n,)."""
         if labels.shape[:-1] == (1,):
             block = self if self.Z.ndim == 2 else replace(self, Z=self.Z[0, ...])
             counts, sums = block.sums_by_label(labels[0, :], c)
             return LabelSums(counts[None, ...], sums[None, ...])
         members = indicators(labels, c, self.weights, self._like)
+        if less is not None:
+            members = members - indicators(less, c, self.weights, self._like)
         ones = full((self.n_rows, 1), 1.0, self._like)
         return LabelSums(product(members, ones), self.sums(members))
 
@@ -124,7 +136,7 @@ def host_rows(X: Any, at: Host) -> Any:
     """Take rows of a NumPy array or a CSR matrix, in the way that suits its layout."""
     if sparse.issparse(X) or not X.flags.forc:
         return X[at]  # `take` would first copy the whole array
-    return X.take(at, axis=0) if X.flags.c_contiguous else X.T.take(at, axis=1).T
+    return X.take(at, axis=0) if X.flags.c_contiguous else X.T.take(at, axis=1).T.copy()
 
 
 def _product(left: Array, right: Array) -> Array:

@@ -9,7 +9,17 @@ from array_api_compat import is_dask_array
 from scipy import sparse
 
 from .._array.backends import resolve
-from .._array.device import Device, Host, detached, device_of, is_device_array, namespace, to_host
+from .._array.device import (
+    HOST,
+    Device,
+    Host,
+    detached,
+    device_of,
+    host_view,
+    is_device_array,
+    namespace,
+    to_host,
+)
 from .dataset import IMPUTE, Dataset
 from .sources import FileSource, Source, SparseSource, require_whole_file
 from .transform import Transform
@@ -37,6 +47,10 @@ def read_input(X: Any, backend: str | None, device: Any, sample_weight: Any = No
     output_device = device_of(array)
     output_dtype = _floating_type(array, output_device)
     working_device = resolve(backend, device, output_device)
+    if backend is None and device is None and (view := host_view(array)) is not None:
+        # NumPy's kernels run on our own threads, which makes them twice as fast as torch's.
+        array = view
+        working_device = HOST
     kind, source = _open(array)
     # Sparse rows are centred through the parameters, which cancels in float32.
     dtype = min("float64" if source.is_sparse else output_dtype, working_device.widest)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 from scipy import sparse
 
-from .._array.device import HOST, Array, Device, Host, to_host
+from .._array.device import HOST, Array, Device, Host, host_view, to_host
 from .._array.ops import precision
-from .._array.threads import in_order, own_threads
+from .._array.threads import in_order, is_worth_threads, own_threads
 from .blocks import Block, SparseBlock, joined
 from .sources import Source, SparseSource, first_not_finite, lies_within
 from .transform import Transform
@@ -66,10 +66,10 @@ class Dataset:
     def n_rows(self) -> int:
         return self.source.n_rows if self.index is None else len(self.index)
 
-    @property
+    @cached_property
     def n_counted(self) -> int:
         """The number of rows with a positive weight, which is also their total weight."""
-        return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
+        return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights > 0))
 
     @property
     def has_many_blocks(self) -> bool:
@@ -83,7 +83,7 @@ class Dataset:
 
     def counted(self, positions: Host) -> Host:
         """Return the indices of some rows, given their positions among those that count."""
-        return positions if self.weights is None else np.flatnonzero(self.weights)[positions]
+        return positions if self.weights is None else np.flatnonzero(self.weights > 0)[positions]
 
     def put(self, values: Any) -> Array:
         return self.device.put(values, self.dtype)
@@ -103,7 +103,9 @@ class Dataset:
 
     def reweighted(self, weights: Host | None) -> Self:
         """Return the same rows with these relative weights."""
-        weights = None if weights is None else weights / weights[weights > 0].mean()
+        weights = (
+            None if weights is None else weights * (np.count_nonzero(weights > 0) / weights.sum())
+        )
         return replace(self.through(self.transform), weights=weights)
 
     def subset(self, index: Host, weights: Host | None = None) -> "Dataset":
@@ -157,7 +159,8 @@ class Dataset:
         self, visit: Callable[[Iterator[Placed]], T], collect: Callable[[Iterator[T]], Result]
     ) -> Result:
         """Visit each run of blocks, on threads, and collect the results in order."""
-        if not (self.has_many_blocks and self.device == self.source.device == HOST):
+        n_blocks = len(self.held or self._spans)
+        if not (is_worth_threads(n_blocks) and self.device == self.source.device == HOST):
             return collect(map(visit, self._runs()))
         with own_threads():
             return collect(in_order(visit, self._runs()))
@@ -203,12 +206,15 @@ class Dataset:
                 xp.empty((self.n_rows, *shape), dtype=getattr(xp, dtype), device=device.handle)
                 for dtype, shape in outputs
             ]
+        views = [x if device == HOST else host_view(x) for x in results]
 
         def fill(run: Iterator[Placed]) -> None:
             for rows, block in run:
-                for result, part, output in zip(results, kernel(block), outputs, strict=True):
-                    is_at_home = device == HOST and isinstance(part, np.ndarray)
-                    result[rows, ...] = part if is_at_home else device.put(part, output.dtype)
+                for i, part in enumerate(kernel(block)):
+                    if (view := views[i]) is not None:
+                        view[rows] = to_host(part)
+                    else:
+                        results[i][rows, ...] = device.put(part, outputs[i].dtype)
 
         with self.device.computing():
             self.scan(fill, list)

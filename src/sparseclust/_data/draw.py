@@ -43,7 +43,7 @@ def draw_rows(data: Dataset, size: int, rng: np.random.Generator) -> Draw:
         heavy = capped > _LIGHTEST * capped.mean()
         draw = Draw(index, given[index], capped, True, capped.max() < given.max() / 2)
         return draw.keeping(heavy) if heavy.sum() >= 10 * data.n_clusters else draw
-    if given is None or np.ptp(given[given > 0]) == 0:
+    if given is None or np.count_nonzero(given == given.max()) == n:
         return Draw(data.counted(np.sort(rng.choice(n, size, replace=False))), None, None, False)
     chance = _capped(given)
     index, counts = np.unique(

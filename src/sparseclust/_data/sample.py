@@ -86,13 +86,25 @@ def take_sample(table: Table, draw: Draw, c: int, rng: np.random.Generator) -> S
 
 
 def read_sample(
-    table: Table, draw: Draw, at: Host, density: float, embedding: Embedding | None
+    table: Table,
+    draw: Draw,
+    at: Host,
+    density: float,
+    embedding: Embedding | None,
+    needs_lengths: bool = True,
 ) -> Sample:
-    """Read the drawn rows, in the columns at these positions among those that vary."""
+    """Read the drawn rows, in the columns at these positions among those that vary.
+
+    Only the pool needs the lengths of whole rows.
+    """
     data = table.data
     columns = table.varying[np.sort(at)]
-    X, lengths = _read(data.raw().subset(draw.index), columns)
     unit_rows = data.transform.unit_rows
+    rows = data.raw().subset(draw.index)
+    if needs_lengths or unit_rows:
+        X, lengths = _read(rows, columns)
+    else:
+        X, lengths = _read(rows.select(columns), np.arange(len(columns)))
     if unit_rows:
         X /= lengths[:, None]
         lengths = np.ones(len(X))

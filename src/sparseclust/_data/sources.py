@@ -38,9 +38,9 @@ class Source:
             if isinstance(rows, slice):
                 part = self.X[rows, :]
             elif self.device == HOST:
-                if columns is not None and (
-                    8 * len(columns) < self.n_columns or not self.X.flags.c_contiguous
-                ):
+                if columns is not None and self.X.flags.f_contiguous:
+                    return self.X.T[columns[:, None], rows].T
+                if columns is not None and 8 * len(columns) < self.n_columns:
                     return self.X[rows[:, None], columns]
                 part = host_rows(self.X, rows)
             else:
@@ -141,6 +141,9 @@ def lies_within(raw: Any, limit: float) -> bool:
     xp = namespace(values)
     if 0 in values.shape or not xp.isdtype(values.dtype, "real floating"):
         return False
+    if isinstance(values, np.ndarray) and values.flags.forc:
+        flat = values.ravel("K")
+        return limit > 0 and float(np.dot(flat, flat)) < limit * limit  # in one read, not two
     return -limit < float(xp.min(values)) and float(xp.max(values)) < limit
 
 

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,6 +41,7 @@ class Transform:
     unit_rows: bool = False
 
     @classmethod
+    @lru_cache(maxsize=1)
     def identity(cls, p: int) -> Self:
         return cls(np.arange(p), np.broadcast_to(0.0, p), np.broadcast_to(1.0, p))
 

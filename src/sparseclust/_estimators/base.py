@@ -346,5 +346,9 @@ def exported(value: Any, device: Device, dtype: str) -> Any:
 
 def _check_columns(estimator: BaseClusterer, X: Any, data: Dataset, reset: bool) -> None:
     """Record, or compare with the record, the number and names of the columns."""
-    shaped = X if data.names is not None else np.broadcast_to(0.0, (1, data.source.n_columns))
+    p = data.source.n_columns
+    is_unnamed = data.names is None and not hasattr(estimator, "feature_names_in_")
+    if is_unnamed and not reset and p == estimator.n_features_in_:
+        return  # to look for names takes a third of the time of labelling one row
+    shaped = X if data.names is not None else np.broadcast_to(0.0, (1, p))
     validate_data(estimator, shaped, reset=reset, skip_check_array=True)

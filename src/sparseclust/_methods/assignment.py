@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Host
-from .._data.blocks import Block
+from .._data.blocks import Block, LabelSums
 from .._data.dataset import Dataset, Placed
 from .kernels import Distances
 
@@ -160,24 +160,22 @@ class _Rows:
     def _move(self, totals: Totals, span: slice, block: Block, labels: Host) -> int:
         """Record a block's labels, change the totals to match, and count the rows that moved."""
         old = self._labels[span]
+        c = len(totals.counts)
         if self._is_blank:
-            _add(totals, block, labels, 1)
+            _add(totals, block.sums_by_label(labels, c))
             old[:] = labels
             return 0
         at = np.flatnonzero(old != labels)
         if at.size:
-            moved = block.rows(at)
-            _add(totals, moved, labels[at], 1)
-            _add(totals, moved, old[at], -1)
-            old[at] = labels[at]
+            new = labels.take(at)
+            _add(totals, block.rows(at).sums_by_label(new, c, less=old.take(at)))
+            old[:] = labels
         return len(at)
 
 
-def _add(totals: Totals, block: Block, labels: Host, sign: int) -> None:
-    counts, sums = block.sums_by_label(labels, len(totals.counts))
-    step = np.add if sign > 0 else np.subtract
-    step(totals.counts, counts[:, 0], out=totals.counts)
-    step(totals.sums, sums, out=totals.sums)
+def _add(totals: Totals, more: LabelSums) -> None:
+    totals.counts[:] += more.counts[:, 0]
+    totals.sums[:] += more.sums
 
 
 def _lead(labels: Host, distances: Host) -> Host:

@@ -6,7 +6,7 @@ from .._array.device import Array, namespace
 from .._array.ops import TINY, nearest
 from .._data.blocks import Block
 
-_MANY = 64  # clusters or columns, from which NumPy is faster with each row's distances together
+_MANY = 85  # clusters, from which NumPy is faster with each row's distances together
 
 
 class Distances:
@@ -19,13 +19,13 @@ class Distances:
         self._slopes = -2 * weighted
         self._levels = xp.sum(weighted * centers, axis=-1, keepdims=True)
         c, p = centers.shape[-2:]
-        is_single = isinstance(centers, np.ndarray) and centers.size == c * p
-        self._by_row = is_single and max(0.75 * c, p) >= _MANY
-        if self._by_row:
-            self._slopes = np.ascontiguousarray(self._slopes.mT).mT
+        self._is_single = isinstance(centers, np.ndarray) and centers.size == c * p
+        self._slopes_by_row = np.ascontiguousarray(self._slopes.mT) if self._is_single else None
 
     def relative(self, block: Block) -> Array:
         """Return squared distances (..., c, n) less each row's own squared norm."""
+        if self._is_single and block.has_long_rows:
+            return np.add(block.project(self._slopes_by_row).mT, self._levels, order="C")
         distances = block.dot(self._slopes)
         distances += self._levels
         return distances
@@ -45,10 +45,10 @@ class Distances:
 
     def ranked(self, block: Block) -> tuple[Array, Array]:
         """Return the labels with the relative distances, which may lie in memory by row."""
-        if not self._by_row:
+        if not (self._is_single and (block.has_long_rows or self._levels.size >= _MANY)):
             distances = self.relative(block)
             return nearest(distances), distances
-        distances = block.project(self._slopes.mT)
+        distances = block.project(self._slopes_by_row)
         distances += self._levels.mT
         return distances.argmin(axis=-1), distances.mT
 

@@ -5,11 +5,12 @@ Each method returns a kernel for the blocks of a dataset that has the model's tr
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self, TypeAlias
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace
+from .._array.device import HOST, Array, Host, namespace
 from .._array.ops import log_sum_exp, nearest
 from .._data.blocks import Block
 from .._data.dataset import Dataset, Kernel
@@ -21,7 +22,7 @@ from .student_t import Components
 from .tmixture import fuzzy_memberships
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CMeansModel:
     transform: Transform
     centers: Host  # (c, p), transformed
@@ -71,7 +72,15 @@ class CMeansModel:
         return float(data.sum(kernel)[0]) * self.unit**2
 
     def _distances(self, data: Dataset) -> Distances:
+        if data.device == HOST:
+            return _host_distances(self, data.dtype)
         return Distances(data.put(self.centers), data.put(self.weights))
+
+
+@lru_cache(maxsize=4)
+def _host_distances(model: CMeansModel, dtype: str) -> Distances:
+    """To prepare the centres costs more than to label one row."""
+    return Distances(model.centers.astype(dtype), model.weights.astype(dtype))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from .._data.sample import Sample
 from .._methods.centers import Means
 from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import L1Bound, Lasso, Unweighted
+from .._methods.loop import Columns, Run, Stop, solve
 from .._methods.memberships import Hard, Membership
 from .._methods.models import CMeansModel
 from .._methods.passes import Passes
@@ -20,6 +21,7 @@ from .._search.candidates import Candidate
 from .._search.plan import Plan
 from .._search.problem import Problem
 from .cmeans_report import report
+from .ladder import Anchored, anchor_rows
 from .results import Fitted
 from .rounds import Fit, Refiner, State
 from .strays import without_strays
@@ -117,6 +119,11 @@ def _weights_of_one_cluster(rule: Lasso | L1Bound, table: Table) -> Host:
     return unit_length(1.0 * table.widest(rule.max_features))
 
 
+def _needs_many_rows(candidate: Candidate, sample: Sample) -> bool:
+    """Tell whether the sample's rows may be too few to show the candidate's groups."""
+    return candidate.spans_all_columns and not 0 < candidate.n_rows <= 2 * len(sample.X)
+
+
 def _soft_fit(
     problem: Problem, candidate: Candidate, plan: Plan, membership: Membership, hard: Fit
 ) -> SoftFit | None:
@@ -129,15 +136,26 @@ def _soft_fit(
         start = replace(start, centers=data.put(data.transform.forward(plan.given_centers)[None]))
     schedule = fuzzifier_schedule(membership)
     on_step = partial(plan.progress, "refine")
+    sample = problem.space.inliers.sample
+
+    def on(passes: Passes, stop: Stop, soft: CMeans, columns: Columns) -> Run[Params]:
+        return solve(soft, passes.data, columns, start, stop, on_step, passes)
+
+    def on_all_rows(soft: CMeans, columns: Columns) -> Run[Params]:
+        if share is None:
+            return on(hard.active.passes, plan.stop, soft, columns)
+        near = on(share, plan.stop, soft, columns).params
+        anchored = Anchored(hard.active.passes, share)
+        return solve(soft, data, columns, near, plan.stop, on_step, anchored)
+
     columns = hard.active.columns
-    draw = problem.space.inliers.sample.draw
-    if len(schedule) > 1 and not draw.is_whole and not candidate.spans_all_columns:
+    draw = sample.draw
+    if len(schedule) > 1 and not draw.is_whole and not _needs_many_rows(candidate, sample):
         # Values of m that fail on the sample are not worth passes over all rows.
-        rows = Passes(data.subset(draw.index, draw.weights))
-        tried = warm_start(method, schedule, rows, columns, params, start, config.TRIAL, on_step)
+        trial = partial(on, Passes(data.subset(draw.index, draw.weights)), config.TRIAL)
+        tried = warm_start(method, schedule, trial, columns, params)
         schedule = schedule if tried.collapsed else schedule[schedule.index(tried.membership.m) :]
-    soft = warm_start(
-        method, schedule, hard.active.passes, columns, params, start, plan.stop, on_step
-    )
+    share = None if hard.active.exact else anchor_rows(data, sample, plan.stop.tol)
+    soft = warm_start(method, schedule, on_all_rows, columns, params)
     # If no m keeps the centres apart, the hard fit's are the better answer.
     return replace(soft, run=hard.run) if soft.collapsed and membership.m is None else soft

@@ -70,7 +70,9 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
         importances=shares,
         history=history,
         converged=run.converged,
-        restart=replace(candidate, scaling=work.scaling, params=params, sharpened=False),
+        restart=replace(
+            candidate, scaling=work.scaling, params=params, sharpened=False, n_rows=data.n_rows
+        ),
         largest_penalty=min(float(state.explained.max()), 0.999),
         settings=settings,
         collapsed=fit.soft is not None and fit.soft.collapsed,

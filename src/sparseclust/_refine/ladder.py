@@ -1,27 +1,64 @@
-"""Growing shares of a long table. Centres travel most of their way on these, at little cost."""
+"""Shares of a long table. Centres travel most of their way on these, at little cost."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from .._array.device import Array
 from .._data.dataset import Dataset
 from .._data.sample import Sample
+from .._methods.cmeans import CMeans, Params, Stats
+from .._methods.passes import Passes
+from .._search import config
 
 _STRIDES = (1024, 128, 16)
 _LEAST_GAIN = 3  # times the rows that the centres were fitted to
 
 
 def ladder(data: Dataset, sample: Sample, fitted_to: float) -> Iterator[Dataset]:
-    """Yield one row in so many, with those of the sample, which holds any small far group."""
-    rng = np.random.default_rng(0)
-    for stride in _STRIDES:
-        size = data.n_counted // stride
-        # Scattered rows of a file, or of many machines, cost as much as a pass.
-        if not data.source.in_memory or size < _LEAST_GAIN * max(fitted_to, len(sample.X)):
-            continue
-        positions = stride * np.arange(size) + rng.integers(stride, size=size)
-        index = np.r_[data.counted(positions), sample.draw.index]
-        weights = np.r_[np.ones(size), np.full(len(sample.X), 1 / stride)]
-        weights *= 1 if data.weights is None else data.weights[index]
-        order = np.argsort(index, kind="stable")
-        yield data.subset(index[order], weights[order])
+    """Yield growing shares of the rows."""
+    least = _LEAST_GAIN * max(fitted_to, len(sample.X))
+    # Scattered rows of a file, or of many machines, cost as much as a pass.
+    for stride in _STRIDES if data.source.in_memory else ():
+        if data.n_counted // stride >= least:
+            yield _one_in(stride, data, sample)
+
+
+def anchor_rows(data: Dataset, sample: Sample, tol: float) -> Passes | None:
+    """Return enough rows for `Anchored` to be right within a tolerance, if they are few."""
+    needed = max(data.n_clusters * config.ANCHOR_ERROR / max(tol, 1e-30), len(sample.X))
+    stride = int(data.n_counted / needed)
+    is_worth = data.source.in_memory and data.n_counted >= config.LONG and stride >= _LEAST_GAIN
+    return Passes(_one_in(stride, data, sample)) if is_worth else None
+
+
+class Anchored:
+    """Soft sums over all rows from one pass, and from how those of a share have changed since.
+
+    If the pass is made at the share's own optimum, the centres have about 1 / sqrt(m) radii to go,
+    for m rows a cluster. The share misjudges that way by the same factor, which leaves 1 / m.
+    """
+
+    def __init__(self, whole: Passes, share: Passes) -> None:
+        self._whole = whole
+        self._share = share
+        self._anchor: tuple[Stats, Stats] | None = None
+
+    def __call__(self, method: CMeans, params: Params) -> Stats:
+        now = self._share(method, params)
+        self._anchor = self._anchor or (self._whole(method, params), now)
+        whole, then = self._anchor
+        factor = whole.n_rows / then.n_rows
+        fields: Iterator[tuple[Array, ...]] = zip(whole, then, now, strict=True)
+        return Stats(*(None if x is None else x + factor * (new - old) for x, old, new in fields))
+
+
+def _one_in(stride: int, data: Dataset, sample: Sample) -> Dataset:
+    """Return one row in so many, with those of the sample, which holds any small far group."""
+    size = data.n_counted // stride
+    positions = stride * np.arange(size) + np.random.default_rng(0).integers(stride, size=size)
+    index = np.r_[data.counted(positions), sample.draw.index]
+    weights = np.r_[np.ones(size), np.full(len(sample.X), 1 / stride)]
+    weights *= 1 if data.weights is None else data.weights[index]
+    order = np.argsort(index, kind="stable")
+    return data.subset(index[order], weights[order])

@@ -10,9 +10,8 @@ from .._array.device import namespace
 from .._array.ops import download, epsilon
 from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import Frozen
-from .._methods.loop import Columns, Run, Stop, solve
+from .._methods.loop import Columns, Run
 from .._methods.memberships import Fuzzy, Possibilistic
-from .._methods.passes import Passes
 from .._search import config
 
 _SCHEDULE = tuple(1 + 0.5**k for k in range(7))
@@ -36,12 +35,9 @@ def fuzzifier_schedule(membership: Fuzzy | Possibilistic) -> Sequence[float]:
 def warm_start(
     method: CMeans,
     schedule: Sequence[float],
-    passes: Passes,
+    iterate: Callable[[CMeans, Columns], Run[Params]],
     columns: Columns,
     hard: Params,
-    start: Params,
-    stop: Stop,
-    on_step: Callable[[], object],
 ) -> SoftFit:
     """Return the first soft fit that keeps the hard fit's centres apart, or else the last.
 
@@ -60,10 +56,9 @@ def warm_start(
     for m in schedule:
         membership = replace(membership, m=m)
         soft = replace(method, membership=membership)
-        run = solve(soft, passes.data, columns, start, stop, on_step, passes)
+        run = iterate(soft, columns)
         if cosine(download(run.params.weights)[0], weights) > config.DRIFT:
-            soft = replace(soft, weight_rule=frozen)
-            run = solve(soft, passes.data, columns, start, stop, on_step, passes)
+            run = iterate(replace(soft, weight_rule=frozen), columns)
         after = pdist(download(run.params.centers)[0] * np.sqrt(weights))
         if (after >= config.APART * before).all():
             return SoftFit(run, membership, collapsed=False)

@@ -95,6 +95,7 @@ GAP_STEP = Stop(max_iter=10, tol=0.03)
 # Refinement on all rows
 LONG = 20_000  # rows, from which centres may creep on after all that matters is settled
 PATIENCE = 3  # iterations, before that can be told
+ANCHOR_ERROR = 0.4  # cluster radii, over the rows a cluster from which a soft fit extrapolates
 RUNG = Stop(max_iter=60, tol=3e-3, patience=3)  # on a share of the rows, before all
 ROUNDS = 6  # of fitting the kept columns and checking the others
 ROUGH = Stop(max_iter=300, tol=1e-2)  # of fits that only prepare the final one

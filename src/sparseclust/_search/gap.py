@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._array import threads
 from .._array.device import Host
 from .._array.ops import TINY
 from .._data.dataset import dataset_of
@@ -18,7 +19,7 @@ from .candidates import Candidate, as_candidates, from_labels
 from .space import Scaled
 
 N_SHUFFLES = 10
-_BATCH = 1 << 21  # copies x rows x columns
+_BATCH = 1 << 21  # copies x rows x columns, on two threads
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,17 @@ def gap_curve(
 ) -> tuple[GapCurve, Candidate]:
     """Return the curve from the lasso's partition (n,), and the fit at the chosen bound."""
     real, fits = _descend(scaled, labels[None], c, bounds)
-    size = max(_BATCH // scaled.Z.size, 1)
-    null = []
-    for done in range(0, n_shuffles, size):
-        copies, starts = _shuffled(
-            scaled, fits[-1].weights[0], min(size, n_shuffles - done), c, rng
-        )
-        null.append(_descend(copies, starts, c, bounds)[0])
-    shuffled = np.hstack(null)
+    n_batches = min(2 * math.ceil(n_shuffles * scaled.Z.size / _BATCH), n_shuffles)
+    sizes = map(len, np.array_split(np.arange(n_shuffles), n_batches))
+
+    def null(batch: tuple[int, int]) -> Host:
+        size, seed = batch
+        own = np.random.default_rng(seed)
+        return _descend(*_shuffled(scaled, fits[-1].weights[0], size, c, own), c, bounds)[0]
+
+    shuffled = np.hstack(
+        threads.each(null, zip(sizes, rng.integers(1 << 62, size=n_batches), strict=True))
+    )
     gaps = real[:, 0] - shuffled.mean(axis=1)
     errors = shuffled.std(axis=1, ddof=1) * math.sqrt(1 + 1 / n_shuffles)
     chosen = int(np.argmax(gaps >= (gaps - errors)[gaps.argmax()]))

@@ -120,8 +120,9 @@ def _narrow_space(sketcher: Sketcher, sketch: Sketch, plan: Plan) -> Space:
     at = np.argsort(-sketch.explained.round(4), kind="stable")[: config.SHORTCUT_COLUMNS]
     embedding = None
     if len(at) < len(table.varying):
-        embedding = sketch.embedding(table.data.subset(draw.index))
-    sample = read_sample(table, draw, at, sketcher.density, embedding)
+        is_read = sketch.rows.index is draw.index
+        embedding = sketch.embedding(sketch.rows if is_read else table.data.subset(draw.index))
+    sample = read_sample(table, draw, at, sketcher.density, embedding, needs_lengths=False)
     return Space(sample, sketcher.c, finds_strays=plan.ignores_strays)
 
 

@@ -55,7 +55,8 @@ class Sketch:
             return None
         scaling = self.scaling
         axes = projection.axes.vectors[: config.MOST_AXES]
-        scores = projection.scores(rows.through(scaling.transform), len(axes)).astype(float)
+        rows = rows if rows is self.rows else rows.through(scaling.transform)
+        scores = projection.scores(rows, len(axes)).astype(float)
         is_damped = scaling.name == "damped"
         return Embedding(
             scaling.transform, is_damped, projection.mean, scaling.spread, axes, scores
