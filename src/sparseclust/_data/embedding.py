@@ -87,7 +87,7 @@ def embed(
     q = min(max(20, c + 7), max(rows.n_rows // 64, 3, (1 << 21) // p), p, _MOST_AXES)
     shape = _shape(rows)
     axes = _axes(rows, shape, generic_basis(q, p).astype(float), 10 if density < 1 else 4)
-    found = Projection(rows, shape.mean, axes, shape.variance.sum())
+    found = Projection(rows, shape.mean, shape.variance, axes)
 
     most = min(_MOST_ROWS, _MOST_VALUES // p, data.n_counted)
     may_grow = density == 1 and not draw.is_whole

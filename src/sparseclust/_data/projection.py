@@ -31,8 +31,12 @@ _SURE = 0.7
 class Projection:
     rows: Dataset
     mean: Host  # (p,)
+    variance: Host  # (p,)
     axes: Axes
-    total: float  # the variance of all columns
+
+    @property
+    def total(self) -> float:
+        return float(self.variance.sum())
 
     @property
     def n_signal(self) -> int:
@@ -96,7 +100,7 @@ def project(rows: Dataset, c: int, more: Callable[[Dataset, int], Dataset | None
         is_full = found.n_signal >= len(start) - 2
         larger = None if is_full else more(rows, GROWTH * rows.n_rows)
         if larger is None:
-            if len(start) == wanted or found.ends_clearly or 2 * wanted > p:
+            if len(start) == wanted or 2 * wanted > p or found.ends_clearly or not found.n_signal:
                 break
             start = np.r_[start, generic_basis(wanted, p)[len(start) :]]
         rows = larger or rows
@@ -107,27 +111,28 @@ def project(rows: Dataset, c: int, more: Callable[[Dataset, int], Dataset | None
 def principal_axes(rows: Dataset, start: Host, is_first: bool = False) -> Projection:
     plain, scale = rows.unscaled()
     mean, variance = (download(x) for x in moments(plain))
+    mean /= scale
+    variance /= scale**2
     q, p = start.shape
     mass = rows.n_rows if rows.weights is None else rows.weights.sum()
-    total = float((variance / scale**2).sum())
     if p <= min(_EXACT_WIDTH * q, _MOST_EXACT, rows.n_rows) and not rows.source.is_sparse:
-        scatter = download(plain.sum(_scatter)) / mass - np.outer(mean, mean)
-        values, vectors = np.linalg.eigh(scatter / np.outer(scale, scale))
-        return Projection(rows, mean / scale, Axes(vectors.T[::-1][:q], values[::-1][:q]), total)
+        scatter = download(plain.sum(_scatter)) / (mass * np.outer(scale, scale))
+        values, vectors = np.linalg.eigh(scatter - np.outer(mean, mean))
+        return Projection(rows, mean, variance, Axes(vectors.T[::-1][:q], values[::-1][:q]))
 
     # Less the noise's mean, the signal's eigenvalues lead by more, and the iteration is faster.
-    shift = min(total / p, float(np.median(variance / scale**2)))
+    shift = min(variance.mean(), np.median(variance))
 
     def multiply(basis: Host) -> Host:
         vectors = plain.put(np.ascontiguousarray((basis / scale).T))
-        level = plain.put(basis @ (mean / scale))
+        level = plain.put(basis @ mean)
         product = plain.sum(lambda x: x.sums(x.weigh((x.project(vectors) - level).mT)))
         return download(product) / (mass * scale) - shift * basis
 
     # In shared units, the columns that hold groups vary most.
-    start = start * (variance / scale**2 / total) ** 2 if is_first else start
+    start = start * (variance / variance.max()) ** 2 if is_first else start
     vectors, values = leading_axes(multiply, start.astype(float), _STEPS)
-    return Projection(rows, mean / scale, Axes(vectors, values + shift), total)
+    return Projection(rows, mean, variance, Axes(vectors, values + shift))
 
 
 def _scatter(block: Block) -> Array:

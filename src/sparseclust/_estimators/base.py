@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _fit
-from .._array.device import Array, Device, Host, device_of
+from .._array.device import Array, Device, Host, device_of, to_host
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
 from .._data.containers import Input, read_input
@@ -229,15 +229,22 @@ class BaseClusterer(
     def _holding(self, fitted: Fitted, given: Input) -> Self:
         """Return a copy of this estimator with the attributes of a fit."""
         attributes = self._attributes(fitted)
+        by_row = self._row_attributes(fitted, given)
+        clusters = fitted.clusters
+        if fitted.data.is_on_host:
+            # The fit's last count may have left out a row or two on a boundary.
+            labels = to_host(by_row["labels_"])
+            mass = np.bincount(labels, given.data.weights, len(clusters.mass)).astype(float)
+            clusters = replace(clusters, mass=mass)
         model = copy.copy(self)
         model.__dict__.update(
             {
                 name: exported(x, given.output_device, given.output_dtype)
                 for name, x in attributes.items()
             },
-            **self._row_attributes(fitted, given),
+            **by_row,
             _model=fitted.model,
-            _clusters=fitted.clusters,
+            _clusters=clusters,
             _precision=fitted.data.dtype,
             _difference=None,
         )

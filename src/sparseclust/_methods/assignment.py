@@ -1,8 +1,8 @@
 """Lloyd's E step for a table in the host's memory, with the last labels remembered.
 
 The sums then change only by the rows that moved. And once few rows move, only the *band* of rows
-nearest a boundary is read: as long as none at its outer edge has moved, none beyond it would. A
-long band has a band of its own.
+nearest a boundary is read: while hardly any at its outer edge have moved, fewer beyond it would.
+A long band has a band of its own.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Host
+from .._array.ops import TINY
 from .._data.blocks import Block, LabelSums
 from .._data.dataset import Dataset, Placed
 from .kernels import Distances
@@ -20,7 +21,7 @@ from .kernels import Distances
 _BAND = (1 / 128, 1 / 8)  # of the rows, at least and at most
 _SAFE = 0.2  # of the way from a boundary to the centre; rows beyond need not be in the band
 _EDGE = 1 / 4  # of the band
-_MISSED = 2e-5  # of the rows, that may have moved at the edge
+_MISSED = 0.02  # of the rows that have moved, that may lie at the edge
 _CALM = 0.03  # the share of rows that a pass moves, below which a band would last
 _WORTH_A_BAND = 1 << 20  # rows x (clusters + columns)
 _PROBED_ROWS = 4096  # for the quantiles of the margins
@@ -46,9 +47,10 @@ class _Centers:
     @cached_property
     def gaps(self) -> Host:
         """Return each centre's squared distance to the next."""
-        apart = self.distances.squared(Block(self.centers))
+        apart = self.distances.relative(Block(self.centers))
+        own = apart.diagonal().copy()
         np.fill_diagonal(apart, np.inf)
-        return apart.min(axis=0)
+        return np.abs(apart.min(axis=0) - own) + TINY
 
 
 class Assignment:
@@ -75,6 +77,7 @@ class Assignment:
 class _Band(NamedTuple):
     at: Host  # the positions of its rows
     edge: Host  # the mask of the outer ones
+    labels: Host  # when it was drawn
     rows: "_Rows"
 
 
@@ -113,8 +116,9 @@ class _Rows:
         return labels
 
     def _band_holds(self, band: _Band) -> bool:
-        moved = (band.rows.labels() != self._before) & band.edge
-        return bool(np.count_nonzero(moved) <= _MISSED * self.data.n_rows)
+        moved = band.rows.labels() != band.labels
+        at_edge = np.count_nonzero(moved & band.edge)
+        return bool(at_edge <= _MISSED * np.count_nonzero(moved))
 
     def _nearest_boundaries(self, margins: Host) -> _Band | None:
         probed = np.sort(margins[np.linspace(0, len(margins) - 1, _PROBED_ROWS).astype(int)])
@@ -123,9 +127,8 @@ class _Rows:
         at = np.flatnonzero(margins <= probed[int(count)])
         if not 0 < len(at) <= 2 * _BAND[1] * len(margins):
             return None  # rows that repeat share one margin
-        self._before = self._labels[at]
-        rows = _Rows(self.data.copy_of(at), self._before.copy(), uses_bands=True)
-        return _Band(at, margins[at] >= inner, rows)
+        rows = _Rows(self.data.copy_of(at), self._labels[at], uses_bands=True)
+        return _Band(at, margins[at] >= inner, self._labels[at], rows)
 
     def _read_all(self, centers: _Centers) -> Totals:
         c, p = centers.centers.shape

@@ -63,7 +63,7 @@ def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected
         rule = replace(rule, penalty=penalty)
     kept = rule(np.ones(len(explained)), explained).weights > 0
     is_free = plan.scaling == "auto" and sketch.scaling.name in (None, "standard")
-    name = _evenest_units(table, explained, kept) if is_free else sketch.scaling.name
+    name = _evenest_units(sketch, kept) if is_free else sketch.scaling.name
 
     def under(name: str | None, rule: WeightRule) -> Candidate:
         return _candidate(sketch, space, table, _scaling(space, table, name, kept), rule, kept)
@@ -82,10 +82,11 @@ def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected
     return Selected(nearest if plan.relax else under(name, rule), nearest)
 
 
-def _evenest_units(table: Table, explained: Host, kept: Host) -> str | None:
+def _evenest_units(sketch: Sketch, kept: Host) -> str | None:
     """k-means is right where all columns vary alike within the clusters."""
-    standard = np.log1p(-explained[kept])
-    raw = standard + 2 * np.log(table.std[table.varying][kept])
+    within = np.log(sketch.variance * (1 - sketch.explained))
+    standard = (within - 2 * np.log(sketch.scaling.spread))[kept]
+    raw = (within + 2 * np.log(sketch.scaling.transform.scale))[kept]
     return None if raw.var() < standard.var() else "standard"
 
 

@@ -37,7 +37,7 @@ class Points:
         s, k, p = centers.shape
         data = self._sized_for(s * k)
         start = Params(data.put(centers), data.put(np.ones((s, p))))
-        passes = Passes(data) if data.has_many_blocks else None
+        passes = Passes(data, exact=stop.max_iter <= 3) if data.has_many_blocks else None
         return solve(LLOYD, data, self.columns, start, stop, passes=passes)
 
     def merged(self, centers: Host, c: int, stop: Stop = config.OVERCLUSTERED) -> Host:

@@ -38,7 +38,7 @@ def is_plain(sketch: Sketch, space: Space, candidate: Candidate) -> bool:
         return False
     if c > config.FULL_POOL_CLUSTERS:
         # So many cuts of noise stand as clear as groups that touch, but leave uneven variances.
-        within = sketch.scaling.spread * np.sqrt(1 - sketch.explained)
+        within = np.sqrt(sketch.variance * (1 - sketch.explained))
         return sketch.scaling.name is None and within.max() <= config.SAME_SPREAD * within.min()
     nearest = clearances(space, candidate).min(axis=1)
     if np.median(nearest) < config.NO_CUT:

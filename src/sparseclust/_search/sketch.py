@@ -20,6 +20,7 @@ from .merging import LLOYD, Points, n_centers
 from .scalings import Scaling
 
 _HOST_VALUES = 1 << 22  # up to here the rows move to the host, so that all devices start alike
+_COPIED_VALUES = 1 << 24  # past which a copy may not fit, and rows in place cost less
 _GATHERED_VALUES = 1 << 25  # that may come from other machines
 
 
@@ -31,6 +32,7 @@ class Sketch:
     rows: Dataset
     labels: Host  # (s, n)
     stats: list[ClusterStats]  # of each partition
+    variance: Host  # (p,), in these rows
     projection: Projection | None  # None if the columns are too few to need one
     n_axes: int  # that the rows were clustered on; 0 for the columns themselves
 
@@ -41,7 +43,7 @@ class Sketch:
     @cached_property
     def explained(self) -> Host:
         """The share (p,) of each column's variance, under the best partition."""
-        return np.minimum(self.stats[0].between() / self.scaling.spread**2, 1 - 1e-6)
+        return np.minimum(self.stats[0].between() / self.variance, 1 - 1e-6)
 
     def information(self) -> float:
         """Return the nats a row that the clusters explain beyond chance, in any units."""
@@ -91,8 +93,8 @@ class Sketcher:
             )
             if not _misses_signal(found):
                 return found
-        has_few_axes = len(projection.axes.values) < c - 1 or 2 * n_axes > p
-        n_axes = 0 if has_few_axes else n_axes
+        # With as many groups as columns, every axis holds signal, and none stands out.
+        n_axes = 0 if 2 * max(c - 1, n_axes) > p else n_axes
         return self._clustered(scaling, projection.rows, projection, n_axes, n_init)
 
     def _in_place(self, scaling: Scaling) -> Dataset:
@@ -106,7 +108,8 @@ class Sketcher:
         return replace(data.through(plain), dtype="float32" if rounds else data.dtype)
 
     def _rows(self, data: Dataset, size: int) -> Dataset:
-        size = size if 2 * size < data.n_counted else data.n_counted
+        if 2 * size >= data.n_counted and size * data.transform.width > _COPIED_VALUES:
+            size = data.n_counted
         draw = self.draw
         if size > len(draw.index):
             draw = with_farthest(draw_rows(data, size, self.rng), self.table)
@@ -118,8 +121,7 @@ class Sketcher:
             return replace(data.subset(draw.index, weights), device=HOST).cached()
         if len(draw.index) < data.n_rows or not data.source.is_local:
             return data.subset(draw.index, weights).cached()
-        copied = data.reweighted(weights).cached()
-        return copied if copied.held else replace(copied, dtype=self.table.data.dtype).cached()
+        return data.reweighted(weights).cached()
 
     def _more(self, data: Dataset, rows: Dataset, wanted: int) -> Dataset | None:
         """Return about so many rows, unless they would show little more than those at hand."""
@@ -140,7 +142,13 @@ class Sketcher:
         n_init: int,
     ) -> Sketch:
         c = self.c
-        points = _points(rows, projection, n_axes, c)
+        if projection is None:
+            mean, variance = map(download, moments(rows))
+        else:
+            mean, variance = projection.mean, projection.variance
+        points = Points(rows, mean, float(variance.sum()))
+        if projection is not None and n_axes:
+            points = _projected(projection, n_axes, c)
         k = n_centers(c, rows.n_rows)
         is_long = self.table.data.n_counted >= config.LONG
         s = min(max(config.SKETCH_WORK // (k * rows.n_rows), 1), 2 if is_long else n_init, n_init)
@@ -149,15 +157,12 @@ class Sketcher:
         stats = [_stats(rows, own, c) for own in labels]
         order = np.argsort([-round(x.between().sum(), 9) for x in stats], kind="stable")
         stats = [stats[i] for i in order]
-        return Sketch(scaling, rows, labels[order], stats, projection, n_axes)
+        floor = 1e-6 * scaling.spread**2  # a column may be constant in so few rows
+        return Sketch(scaling, rows, labels[order], stats, variance + floor, projection, n_axes)
 
 
-def _points(rows: Dataset, projection: Projection | None, n_axes: int, c: int) -> Points:
-    if projection is None:
-        mean, variance = map(download, moments(rows))
-        return Points(rows, mean, float(variance.sum()))
-    if not n_axes:
-        return Points(rows, projection.mean, projection.total)
+def _projected(projection: Projection, n_axes: int, c: int) -> Points:
+    rows = projection.rows
     scores = projection.scores(rows, n_axes)
     weights = None if rows.weights is None else rows.weights.astype(scores.dtype)
     data = replace(dataset_of(scores, weights, c), weights=weights, held=None)
