@@ -9,6 +9,7 @@ from helpers import (
     DEVICES,
     HEADLINE,
     any_verdict,
+    ari,
     assert_recovered,
     assert_same_fit,
     each,
@@ -21,6 +22,7 @@ from helpers import (
 import sparseclust as sc
 from sparseclust._array import ops
 from sparseclust._array.device import Device
+from sparseclust._data.containers import read_input
 
 
 @cache
@@ -217,3 +219,17 @@ class TestTorch:
         awkward = X.astype(">f8")[::-1]
         awkward.flags.writeable = False
         assert_recovered(fit(sc.LassoKMeans, awkward, device=DEVICES[name].handle), y[::-1])
+
+
+@pytest.mark.parametrize("asked", [None, "torch"])
+def test_a_cpu_tensor_is_read_in_place_unless_torch_is_asked_for(asked):
+    torch = pytest.importorskip("torch")
+    X, y = three_groups()
+    tensor = torch.asarray(X, requires_grad=True)
+    data = read_input(tensor, asked, None).data
+    assert data.device.library == (asked or "numpy")
+    assert np.shares_memory(host(data.source.X), X)
+    model = fit(sc.LassoFuzzyCMeans, tensor, backend=asked)
+    assert ari(y, model.labels_) == 1
+    results = [model.labels_, model.memberships_, model.cluster_centers_, model.transform(tensor)]
+    assert all(isinstance(x, torch.Tensor) for x in results)

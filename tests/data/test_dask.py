@@ -94,7 +94,7 @@ def test_a_cluster_that_loses_a_worker_in_mid_fit(monkeypatch):
 
 
 def test_an_iteration_sends_no_more_for_longer_blocks():
-    tables = (three_groups(n)[0][:, :4] for n in (60_000, 240_000))
+    tables = (three_groups(n)[0][:, :4] for n in (15_000, 60_000))
     with any_verdict():
         sent = [bytes_an_iteration(da.from_array(X, chunks=(len(X) // 3, 4))) for X in tables]
     assert sent[0] == sent[1]

@@ -25,6 +25,7 @@ _MOST_EXACT = 400  # columns; its decomposition costs their cube
 _ABOVE_NOISE = 1.08  # times the noise's edge, which chance alone passes by a few percent
 _TRUSTED = 0.6  # the squared cosine between a found axis and the true one
 _SURE = 0.7
+_GAP = 1.4  # times the noise's edge; an iteration alone can leave a smaller one
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Projection:
     def ends_clearly(self) -> bool:
         """Whether some axes, most of them sure, are followed by nothing but noise."""
         are_sure = 4 * self._count(_SURE) >= 3 * self.n_signal
-        return are_sure and 0 < self.n_signal < len(self.axes.values)
+        has_gap = self.axes.values[(self.n_signal - 1) // 2] > _GAP * self.noise_edge
+        return bool(0 < self.n_signal < len(self.axes.values) and are_sure and has_gap)
 
     def shows(self, c: int) -> bool:
         """Tell whether more rows would show little more of c groups."""

@@ -28,7 +28,7 @@ from .space import Space
 
 class Selected(NamedTuple):
     candidate: Candidate
-    nearest: Candidate  # k-means on the same columns, in the units that suit it best
+    likeliest: Candidate  # on the same columns, each in its deviations within the clusters
 
 
 def textbook_method(space: Space) -> CMeans:
@@ -68,18 +68,26 @@ def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected
     def under(name: str | None, rule: WeightRule) -> Candidate:
         return _candidate(sketch, space, table, _scaling(space, table, name, kept), rule, kept)
 
-    nearest = under(name, Frozen(None, getattr(rule, "penalty", 0.0)))
+    relaxed = under(name, Frozen(None, getattr(rule, "penalty", 0.0)))
+    if relaxed.has_many_columns or not is_free:
+        likeliest = relaxed
+    else:
+        likeliest = under("standard", Frozen(1 / (1 - explained)))
     if isinstance(method, TMixture):
-        is_curved = not nearest.scaling.transform.is_linear
-        standard = nearest if is_curved or not is_free else under("standard", Frozen(None))
-        mixture = as_mixture(standard, method, plan.selection, space.n_rows)
-        return Selected(replace(mixture, distances=nearest.distances), nearest)
-    if plan.relax and nearest.has_many_columns:
-        return Selected(nearest, nearest)
+        is_raw = is_free and likeliest.scaling.name is None
+        own = under("standard", Frozen(None)) if is_raw else likeliest
+        mixture = as_mixture(own, method, plan.selection, space.n_rows)
+        return Selected(replace(mixture, distances=likeliest.distances), likeliest)
+    if plan.relax and relaxed.has_many_columns:
+        return Selected(relaxed, likeliest)
+
+    def agreement(candidate: Candidate) -> float:
+        return float(np.mean(candidate.labels == likeliest.labels))
+
     weighted = under("standard" if is_free else name, rule)
-    if np.mean(weighted.labels == nearest.labels) >= config.SAME_LABELS:
-        return Selected(weighted, nearest)
-    return Selected(nearest if plan.relax else under(name, rule), nearest)
+    rival = relaxed if plan.relax else under(name, rule)
+    is_as_good = agreement(weighted) >= min(config.SAME_LABELS, agreement(rival))
+    return Selected(weighted if is_as_good else rival, likeliest)
 
 
 def _evenest_units(sketch: Sketch, kept: Host) -> str | None:
@@ -105,7 +113,7 @@ def _candidate(
     centers = transform.column_step(sketch.scaling.transform.inverse(sketch.stats[0].means)[:, at])
     explained = np.minimum(sketch.explained[at], 1 - scaling.floor / scaling.spread**2)
     if isinstance(rule, Frozen):
-        weights = unit_length(1.0 * kept[at])
+        weights = unit_length((kept * (1.0 if rule.weights is None else rule.weights))[at])
     else:
         weights = rule(scaling.spread**2, explained).weights
 

@@ -24,7 +24,10 @@ def is_plain(sketch: Sketch, space: Space, candidate: Candidate) -> bool:
     """
     c = len(candidate.centers)
     labels = candidate.labels
-    has_signal = sketch.projection is None or sketch.projection.n_signal > 0 or not sketch.n_axes
+    n_signal = sketch.projection.n_signal if sketch.projection and sketch.n_axes else None
+    # Many weak axes in even noise are groups spread thin, which only so many rows can show.
+    is_thin = n_signal is not None and 4 * n_signal >= max(c, 8) and _has_even_noise(sketch)
+    has_signal = is_thin or (sketch.is_telling and n_signal != 0)
     if not has_signal or is_discrete(space, candidate) or _leaves_an_axis(sketch, space):
         return False
     weights = np.ones(space.n_rows) if space.fair_weights is None else space.fair_weights
@@ -38,10 +41,9 @@ def is_plain(sketch: Sketch, space: Space, candidate: Candidate) -> bool:
         return False
     if c > config.FULL_POOL_CLUSTERS:
         # So many cuts of noise stand as clear as groups that touch, but leave uneven variances.
-        within = np.sqrt(sketch.variance * (1 - sketch.explained))
-        return sketch.scaling.name is None and within.max() <= config.SAME_SPREAD * within.min()
+        return _has_even_noise(sketch)
     nearest = clearances(space, candidate).min(axis=1)
-    if np.median(nearest) < config.NO_CUT:
+    if np.median(nearest) < config.NO_CUT and not is_thin:
         return False
     if nearest.min() < config.NO_CUT:
         # k-means halves a large group rather than give a rare one a cluster. That one is a tail.
@@ -50,6 +52,11 @@ def is_plain(sketch: Sketch, space: Space, candidate: Candidate) -> bool:
             tails = np.c_[tails, space.embedded.Z]
         return _is_gaussian(_residuals(tails, labels, shares, c), shares, n, math.inf, 0.0)
     return bool(space.embedded is not None or dependence(space, labels[None], c).nats[0] > 0)
+
+
+def _has_even_noise(sketch: Sketch) -> bool:
+    within = np.sqrt(sketch.variance * (1 - sketch.explained))
+    return sketch.scaling.name is None and bool(within.max() <= config.SAME_SPREAD * within.min())
 
 
 def _leaves_an_axis(sketch: Sketch, space: Space) -> bool:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import HOST, Host
-from .._array.ops import TINY
 from .._data.column_stats import Table, describe
 from .._data.dataset import Output
 from .._data.draw import Draw
@@ -16,7 +15,6 @@ from .._methods.feature_weights import L1Bound, Lasso
 from . import config
 from .candidates import Candidate
 from .from_sketch import selected, textbook
-from .penalty import null_share
 from .plain import is_plain
 from .plan import Plan
 from .problem import Problem
@@ -47,19 +45,25 @@ def shortcut(
     for name in _units(sketcher, plan):
         plan.progress("search")
         tried.append(sketcher(of_table(table, name)))
+        if tried[-1].information() < tried[0].information() - config.AS_TELLING:
+            break
         space = _narrow_space(sketcher, tried[-1], plan)
         if space.strays.any() or space.shapes.strains_float32:
             return None
         found = selected(tried[-1], space, table, plan)
-        if is_plain(tried[-1], space, found.nearest):
+        if is_plain(tried[-1], space, found.likeliest):
             return Shortcut(space, [found.candidate])
-    if not (is_crowded and tried):
+    if not tried or not (is_crowded or max(tried, key=Sketch.information).rests_on_few_columns):
         return None
     best = _best(sketcher, tried)
-    if best is not tried[-1]:
+    is_new = all(best is not sketch for sketch in tried)
+    if is_new or len(tried) > 1:
         space = _narrow_space(sketcher, best, plan)
         found = selected(best, space, table, plan)
-    return Shortcut(space, [found.candidate])
+    # Once noise columns are turned down, their axes say nothing of what is left to find.
+    if is_crowded or (is_new and is_plain(replace(best, projection=None), space, found.likeliest)):
+        return Shortcut(space, [found.candidate])
+    return None
 
 
 def crowded(problem: Problem, plan: Plan, c: int, rng: np.random.Generator) -> Candidate:
@@ -130,17 +134,15 @@ def _best(sketcher: Sketcher, tried: list[Sketch]) -> Sketch:
     """Start again with the noise columns turned down, and return the sketch that explains most."""
     best = max(tried, key=Sketch.information)
     standard = next((sketch for sketch in tried if sketch.scaling.name == "standard"), None)
-    last = standard
-    for _ in range(config.RESTARTS):
-        if standard is None or last is None or last.information() < best.information() / 2:
+    for _ in range(config.RESTARTS if standard else 0):
+        assert standard is not None
+        if best.shares.min() > config.NOISE_COLUMN:
             break
-        share = last.explained - null_share(0.5, last.n_effective, sketcher.c)
-        weights = np.maximum(share / max(share.max(), TINY), 1e-6)
-        if weights.min() > config.NOISE_COLUMN:
-            break
-        again = sketcher(standard.scaling.rescaled(weights**-0.5))
+        again = sketcher(standard.scaling.rescaled(np.maximum(best.shares, 1e-6) ** -0.5))
+        has_gained = again.information() > config.RESTART_GAIN * best.information()
         best = max([best, again], key=Sketch.information)
-        last = again if again.information() > config.RESTART_GAIN * last.information() else None
+        if not has_gained:
+            break
     return best
 
 

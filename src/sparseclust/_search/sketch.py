@@ -1,12 +1,13 @@
 """k-means over all columns, on as few rows as show the groups. It needs no sample on the host."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from .._array.device import HOST, Host
-from .._array.ops import download
+from .._array.ops import TINY, download
 from .._data.cluster_stats import ClusterStats
 from .._data.column_stats import Table, moments
 from .._data.dataset import Dataset, Output, dataset_of
@@ -44,6 +45,24 @@ class Sketch:
     def explained(self) -> Host:
         """The share (p,) of each column's variance, under the best partition."""
         return np.minimum(self.stats[0].between() / self.variance, 1 - 1e-6)
+
+    @property
+    def shares(self) -> Host:
+        """What is explained of each column beyond chance, where the best has 1."""
+        beyond = self.explained - (len(self.stats[0].mass) - 1) / self.n_effective
+        return beyond / max(beyond.max(), TINY)
+
+    @property
+    def is_telling(self) -> bool:
+        """However independent Gaussian columns are cut, c clusters tell at most log(c) nats."""
+        shares = np.maximum(self.shares, 0)
+        is_spread = shares.sum() ** 2 > config.FEW_TO_PROJECT * (shares @ shares)
+        least = config.INFORMATION[int(is_spread)] * math.log(len(self.stats[0].mass))
+        return self.information() > least
+
+    @property
+    def rests_on_few_columns(self) -> bool:
+        return self.is_telling and bool(np.median(self.shares) < config.NOISE_COLUMN / 10)
 
     def information(self) -> float:
         """Return the nats a row that the clusters explain beyond chance, in any units."""
@@ -94,7 +113,8 @@ class Sketcher:
             if not _misses_signal(found):
                 return found
         # With as many groups as columns, every axis holds signal, and none stands out.
-        n_axes = 0 if 2 * max(c - 1, n_axes) > p else n_axes
+        is_narrow = p < (2 if projection.n_signal else 4) * max(c - 1, n_axes)
+        n_axes = 0 if is_narrow else n_axes
         return self._clustered(scaling, projection.rows, projection, n_axes, n_init)
 
     def _in_place(self, scaling: Scaling) -> Dataset:
