@@ -1,23 +1,20 @@
-"""Whole default fits beside their peers, in one process, on the same data and threads.
+"""Peak memory, a small far group, and the suite for GPUs, on any backend.
 
-    python bench/speed.py [--backend torch] [--device cuda] [--repeats 3] [--only wide tall ...]
-    python bench/speed.py --gpu-suite --backend cupy --device cuda
-    python bench/speed.py --gpu-suite --backend torch --shrink 20     # a rehearsal on a CPU
-
-Peers come from the `bench` extra; one that is not installed is left out.
+python bench/speed.py [--backend torch] [--device cuda] [--only small_group memory]
+python bench/speed.py --gpu-suite --backend cupy --device cuda
+python bench/speed.py --gpu-suite --backend torch --shrink 20     # a rehearsal on a CPU
 """
 
 import argparse
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 from measure import Timing, blobs, peak_bytes, timed
 from report import print_machine, print_table
-from sklearn import cluster, mixture
-from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 import sparseclust as sc
@@ -37,63 +34,13 @@ class Bench:
     ) -> Timing:
         device = device or self.device
         data = device.put(X, X.dtype.name)
-        return timed(
-            lambda seed: kind(c, random_state=seed).fit(data).labels_, y, self.repeats, device
-        )
-
-    def peer(self, kind: type, c: int, X: np.ndarray, y: np.ndarray, **params: object) -> Timing:
-        return timed(
-            lambda seed: kind(c, random_state=seed, **params).fit_predict(X), y, self.repeats
-        )
+        model = partial(kind, c, backend=device.library)
+        return timed(lambda x: model(random_state=x).fit(data).labels_, y, self.repeats, device)
 
     def one_pass(self, X: np.ndarray) -> float:
         """Return the time of a matrix-vector product: every entry is read once."""
         data, ones = (self.device.put(x, "float32") for x in (X, np.ones(X.shape[1])))
         return timed(lambda _: data @ ones, None, 7, self.device).median
-
-    def large(self, n: int, p: int, q: int) -> Rows:
-        X, y = blobs(n // self.shrink, p, q, 10)
-        job, hard, read = (
-            f"{len(X):,} x {p:,}",
-            self.ours(sc.LassoKMeans, 10, X, y),
-            self.one_pass(X),
-        )
-        yield hard.row(job, "LassoKMeans", f"{hard.median / read:.0f} passes")
-        fuzzy = self.ours(sc.LassoFuzzyCMeans, 10, X, y)
-        yield fuzzy.row(
-            job, "LassoFuzzyCMeans", f"{fuzzy.median / read:.0f} passes; {fuzzy.times(hard)}"
-        )
-        yield (peer := self.peer(cluster.KMeans, 10, X, y)).row(
-            job, "scikit-learn KMeans", peer.times(hard)
-        )
-        if find_spec("faiss"):
-            for restarts in (1, 2, 4, 8, 16, 32):
-                peer = timed(lambda seed, r=restarts: faiss_labels(X, r, seed), y, self.repeats)
-                if peer.ari >= hard.ari - 0.005:
-                    break
-            yield peer.row(job, f"faiss, {restarts} restarts", peer.times(hard))
-        if self.device == HOST and find_spec("torch"):
-            other = self.ours(sc.LassoKMeans, 10, X, y, resolve("torch", "cpu", HOST))
-            yield other.row(job, "LassoKMeans, torch CPU", other.times(hard))
-
-    def wide(self) -> Rows:
-        return self.large(100_000, 1000, 25)
-
-    def tall(self) -> Rows:
-        return self.large(500_000, 128, 16)
-
-    def fuzzy_iteration(self) -> Rows:
-        X, _ = blobs(50_000 // self.shrink, 100, 25, 8)
-        data, job = self.device.put(X, "float32"), f"one iteration, {len(X):,} x 100"
-        ours = self.per_iteration(
-            lambda k: sc.FuzzyCMeans(8, m=2, init=X[:8], max_iter=k, tol=0).fit(data).n_iter_
-        )
-        yield [job, "FuzzyCMeans", f"{ours:.4f}", "", "", "", ""]
-        if find_spec("skfuzzy"):
-            from skfuzzy import cmeans
-
-            peer = self.per_iteration(lambda k: cmeans(X.T, 8, 2, error=0, maxiter=k, seed=0)[5])
-            yield [job, "scikit-fuzzy", f"{peer:.4f}", "", "", "", f"{peer / ours:.1f} x ours"]
 
     def per_iteration(self, fit: Callable[[int], int], few: int = 2, many: int = 22) -> float:
         """Return the time of an iteration, as the difference of two fits: set-up cancels."""
@@ -106,37 +53,6 @@ class Bench:
         return float(
             np.median([np.divide(*(clock(many) - clock(few))) for _ in range(self.repeats + 2)])
         )
-
-    def mixture(self) -> Rows:
-        X, y = blobs(200_000 // self.shrink, 200, 16, 8)
-        job, ours = f"{len(X):,} x 200", self.ours(sc.LassoTMixture, 8, X, y)
-        yield ours.row(job, "LassoTMixture", f"{ours.median / self.one_pass(X):.0f} passes")
-        peer = self.peer(mixture.GaussianMixture, 8, X, y, covariance_type="diag")
-        yield peer.row(job, "GaussianMixture, diagonal", peer.times(ours))
-
-    def small(self) -> Rows:
-        for job, (X, y) in {
-            "iris": load_iris(return_X_y=True),
-            "100 x 20,000": blobs(100, 20_000, 25, 3),
-        }.items():
-            peer, ours = (
-                self.peer(cluster.KMeans, 3, X, y, n_init=10),
-                self.ours(sc.LassoKMeans, 3, X, y),
-            )
-            yield ours.row(job, "LassoKMeans", f"{ours.median / peer.median:.1f} x the peer")
-            yield peer.row(job, "KMeans, n_init=10", "")
-
-    def growth(self) -> Rows:
-        for sizes in ([(100_000, 100), (1_000_000, 100)], [(20_000, 1000), (20_000, 10_000)]):
-            first = None
-            for n, p in sizes:
-                ours = self.ours(sc.LassoKMeans, 10, *blobs(n // self.shrink, p, 25, 10))
-                first = first or ours
-                yield ours.row(
-                    f"{n // self.shrink:,} x {p:,}",
-                    "LassoKMeans",
-                    f"{ours.median / first.median:.1f} x the smaller",
-                )
 
     def small_group(self) -> Rows:
         X, y = blobs(100_000 // self.shrink, 1000, 25, 10)
@@ -153,7 +69,7 @@ class Bench:
         """Gauge 400 MB tables of extreme shapes, where rows' or columns' own records weigh most."""
         for n, p in [(5_000_000, 20), (200, 500_000)]:
             X = self.device.put(blobs(n, p, 16, 3)[0], "float32")
-            for kind in (sc.LassoKMeans, sc.LassoFuzzyCMeans, sc.LassoTMixture):
+            for kind in (sc.KMeans, sc.LassoKMeans, sc.LassoFuzzyCMeans, sc.LassoTMixture):
                 peak = peak_bytes(lambda k=kind, X=X: k(3, random_state=0).fit(X), self.device)
                 if peak is not None:
                     yield [
@@ -176,7 +92,9 @@ class Bench:
             data = self.device.put(noise, "float32")
             step = self.per_iteration(
                 lambda k, d=data, x=noise: (
-                    sc.KMeans(10, init=x[:10], max_iter=k, tol=0).fit(d).n_iter_
+                    sc.KMeans(10, init=x[:10], max_iter=k, tol=0, backend=self.device.library)
+                    .fit(d)
+                    .n_iter_
                 )
             )
             yield [
@@ -198,14 +116,6 @@ class Bench:
                 yield peer.row(job, "plain PyTorch Lloyd", peer.times(ours))
 
 
-def faiss_labels(X: np.ndarray, restarts: int, seed: int) -> np.ndarray:
-    import faiss
-
-    model = faiss.Kmeans(X.shape[1], 10, nredo=restarts, seed=seed)
-    model.train(X)
-    return model.index.search(X, 1)[1][:, 0]
-
-
 def torch_lloyd(X, seed: int, c: int = 10, steps: int = 20):
     """The loop that people write for themselves: random rows, then a fixed number of steps."""
     centers = X[np.random.default_rng(seed).choice(len(X), c, replace=False)]
@@ -217,16 +127,7 @@ def torch_lloyd(X, seed: int, c: int = 10, steps: int = 20):
 
 
 def main() -> None:
-    jobs = [
-        "wide",
-        "tall",
-        "fuzzy_iteration",
-        "mixture",
-        "small",
-        "growth",
-        "small_group",
-        "memory",
-    ]
+    jobs = ["small_group", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend")
     parser.add_argument("--device")

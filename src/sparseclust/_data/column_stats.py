@@ -9,7 +9,8 @@ import numpy as np
 from .._array.device import Array, Host, namespace, to_host
 from .._array.ops import TINY, at_least, download
 from .blocks import Block
-from .dataset import Dataset, Placed, add_up
+from .dataset import Dataset, Placed
+from .sums import add_up
 from .transform import Transform
 
 N_FARTHEST = 64

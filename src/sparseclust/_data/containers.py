@@ -20,7 +20,8 @@ from .._array.device import (
     namespace,
     to_host,
 )
-from .dataset import IMPUTE, Dataset
+from .dataset import Dataset
+from .guard import IMPUTE
 from .sources import FileSource, Source, SparseSource, require_whole_file
 from .transform import Transform
 

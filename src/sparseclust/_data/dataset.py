@@ -14,19 +14,18 @@ from .._array.device import HOST, Array, Device, Host, host_view, to_host
 from .._array.ops import precision
 from .._array.threads import in_order, is_worth_threads, own_threads
 from .blocks import Block, SparseBlock, joined
-from .sources import Source, SparseSource, first_not_finite, lies_within
+from .guard import lies_within, require_finite
+from .sizes import Sizes
+from .sources import Source, SparseSource
+from .sums import Sums, add_up
 from .transform import Transform
 
 T = TypeVar("T")
 Result = TypeVar("Result")
-Sums = TypeVar("Sums", bound=tuple[Any, ...])
-"""A named tuple of arrays that add across blocks. A field may be None."""
 Kernel: TypeAlias = Callable[[Block], Array]
 Placed: TypeAlias = tuple[slice, Block]
 
-IMPUTE = "Drop such rows, or impute the values, for example with sklearn.impute.SimpleImputer."
-_SMALL_BYTES = 1 << 26  # a copy of this size is always affordable
-_LARGEST_CACHE = 1 << 32
+_RUNS = 16  # that a pass is split into, at the least
 _LONGEST_RUN = 4  # blocks that a thread takes at once
 _FARTHEST = 1e12  # standard deviations; the square of it, summed, still fits float32
 
@@ -103,9 +102,8 @@ class Dataset:
 
     def reweighted(self, weights: Host | None) -> Self:
         """Return the same rows with these relative weights."""
-        weights = (
-            None if weights is None else weights * (np.count_nonzero(weights > 0) / weights.sum())
-        )
+        if weights is not None:
+            weights = weights * (np.count_nonzero(weights > 0) / weights.sum())
         return replace(self.through(self.transform), weights=weights)
 
     def subset(self, index: Host, weights: Host | None = None) -> "Dataset":
@@ -166,7 +164,7 @@ class Dataset:
             return collect(in_order(visit, self._runs()))
 
     def concat(self, kernel: Kernel) -> Array:
-        """Join a kernel's results (..., n) for such a sample, on its device."""
+        """Join a kernel's results (..., n) for a sample, on its device."""
         return self.device.xp.concat([kernel(block) for block in self.blocks()], axis=-1)
 
     def each(self, function: Callable[["Dataset"], T]) -> list[T]:
@@ -233,8 +231,8 @@ class Dataset:
 
     def require_finite(self) -> None:
         """Raise on the first NaN or infinity, in any column."""
-        for part in self._split(self.source.n_columns):
-            self._refuse_not_finite(self.source.read(part, None), part)
+        for span in self._sizes.spans(self.n_rows, self.source.n_columns):
+            require_finite(self.source.read(span, None), self.first_row + span.start, self.names)
 
     def _holding(self) -> Self:
         runs = self.scan(lambda run: [block for _, block in run], list)
@@ -242,20 +240,17 @@ class Dataset:
 
     def _runs(self) -> Iterator[Iterator[Placed]]:
         """Split the blocks into runs, by the size of the table alone. A run reads as it goes."""
-        if self.held is None:
-            spans = self._spans
-        else:
+        size = min(math.ceil(len(self.held or self._spans) / _RUNS), _LONGEST_RUN)
+        if self.held is not None:
             edges = accumulate((block.n_rows for block in self.held), initial=0)
-            spans = [slice(*pair) for pair in pairwise(edges)]
-        size = min(-(-len(spans) // 16), _LONGEST_RUN)
-        finish = None if self.held else self._finisher()
-        for first in range(0, len(spans), size):
-            own = spans[first : first + size]
-            if finish is None:
-                yield zip(own, self.held[first : first + size], strict=True)  # type: ignore[index]
-                continue
-            raw: Iterable[Any] = map(self._read, own)
-            yield map(finish, own, raw if self.source.is_thread_safe else list(raw))
+            placed = list(zip(starmap(slice, pairwise(edges)), self.held, strict=True))
+            yield from (iter(placed[i : i + size]) for i in range(0, len(placed), size))
+            return
+        finish = self._finisher()
+        for first in range(0, len(self._spans), size):
+            spans = self._spans[first : first + size]
+            raw: Iterable[Any] = map(self._read, spans)
+            yield map(finish, spans, raw if self.source.is_thread_safe else list(raw))
 
     def _read(self, span: slice) -> Any:
         # A guard must see the columns that the model has dropped, too.
@@ -270,19 +265,10 @@ class Dataset:
         def finish(span: slice, raw: Any) -> Placed:
             if not self.guarded or lies_within(raw, reach):
                 return span, transform(self._block(raw, span))
-            self._refuse_not_finite(raw, span)
+            require_finite(raw, self.first_row + span.start, self.names)
             return span, transform(self._block(raw, span)).clipped(_FARTHEST)
 
         return finish
-
-    def _refuse_not_finite(self, raw: Any, span: slice) -> None:
-        if found := first_not_finite(raw):
-            row, column, value = found
-            name = column if self.names is None else repr(self.names[column])
-            raise ValueError(
-                f"X contains {'NaN' if np.isnan(value) else 'infinity'} at row "
-                f"{self.first_row + span.start + row}, column {name}. {IMPUTE}"
-            )
 
     def _block(self, raw: Any, span: slice) -> Block:
         weights = None if self.weights is None else self.put(self.weights[span])
@@ -294,33 +280,18 @@ class Dataset:
         return SparseBlock(raw.astype(self.dtype, copy=False), weights, offset=offset)
 
     def _gather_sparse(self, index: Host) -> Any:
-        spans = self._split(self.source.n_columns, slice(0, len(index)))
+        spans = self._sizes.spans(len(index), self.source.n_columns)
         return sparse.vstack([as_sparse(self.source.read(index[span], None)) for span in spans])
-
-    def _row_bytes(self, width: int) -> float:
-        """Return what one row of this many columns takes in a block."""
-        size = np.dtype(self.dtype).itemsize
-        if self.source.is_sparse and self.device == HOST:
-            return (size + 4) * min(self.source.density * self.source.n_columns, width)
-        return size * width
 
     @cached_property
     def _spans(self) -> list[slice]:
         reads_all = self.guarded or self.transform.unit_rows
-        return self._split(self.source.n_columns if reads_all else self.transform.width)
+        width = self.source.n_columns if reads_all else self.transform.width
+        return self._sizes.spans(self.n_rows, width)
 
-    def _split(self, width: int, within: slice | None = None) -> list[slice]:
-        within = within or slice(0, self.n_rows)
-        budget = self.device.block_bytes()
-        # A wide block needs enough rows to outweigh the (c, p) sums that it returns.
-        enough = 16 * self.n_clusters * width * np.dtype(self.dtype).itemsize
-        budget = max(budget, min(enough, 4 * budget))
-        n = within.stop - within.start
-        count = math.ceil(n * (2 * self._row_bytes(width) + 8 * self.n_clusters) / budget)
-        # An even number of equal blocks keeps threads equally busy.
-        size = max(-(-n // (count + count % 2)), 1) if count > 1 else max(n, 1)
-        starts = range(within.start, within.stop, size)
-        return [slice(start, min(start + size, within.stop)) for start in starts]
+    @property
+    def _sizes(self) -> Sizes:
+        return Sizes(self.source, self.device, self.dtype, self.n_clusters)
 
     def _is_view(self) -> bool:
         """Tell whether the blocks are the caller's own memory, so that keeping them is free."""
@@ -330,17 +301,7 @@ class Dataset:
         return is_whole and is_ready and self.transform.is_identity
 
     def _fits(self) -> bool:
-        if self._is_view():
-            return True
-        needed = self.n_rows * self._row_bytes(self.transform.width)
-        free = self.device.free_bytes()
-        if free is not None:
-            return needed <= free / 2
-        if self.source.is_sparse:
-            return needed <= _LARGEST_CACHE
-        whole = self.source.n_rows * self._row_bytes(self.source.n_columns)
-        share = min(whole / (5 if self.source.in_memory else 8), _LARGEST_CACHE)
-        return needed <= max(share, _SMALL_BYTES)
+        return self._is_view() or self._sizes.fits(self.n_rows, self.transform.width)
 
 
 def dataset_of(Z: Array, weights: Array | None, n_clusters: int) -> Dataset:
@@ -361,24 +322,6 @@ def as_sparse(raw: Any) -> Any:
     return sparse.csr_array(
         raw if sparse.issparse(raw) else to_host(raw).astype(float), dtype=float
     )
-
-
-def add_up(terms: Iterable[Sums], device: Device, dtype: str) -> Sums:
-    """Add records of arrays in the widest type of the device, so that long sums do not drift."""
-    xp = device.xp
-    terms = iter(terms)
-    first = next(terms)
-    totals: dict[int, Array] = {}
-    for term in terms:
-        totals = totals or {
-            i: xp.astype(x, getattr(xp, device.widest), copy=True)
-            for i, x in enumerate(first)
-            if x is not None
-        }
-        for i in totals:
-            totals[i] += term[i]
-    fields = (device.put(totals[i], dtype) if i in totals else x for i, x in enumerate(first))
-    return type(first)(*fields)
 
 
 def _reduce_part(kernel: Callable[[Block], Sums], data: Dataset) -> Sums:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._array.device import HOST, Array, Host
+from .._array.device import HOST, Array, Host, to_host
 from .._array.ops import download
 from .blocks import Block
 from .column_stats import moments
@@ -123,17 +123,17 @@ def principal_axes(rows: Dataset, start: Host, is_first: bool = False) -> Projec
         return Projection(rows, mean, variance, Axes(vectors.T[::-1][:q], values[::-1][:q]))
 
     # Less the noise's mean, the signal's eigenvalues lead by more, and the iteration is faster.
-    shift = min(variance.mean(), np.median(variance))
+    shift = float(min(variance.mean(), np.median(variance)))
 
     def multiply(basis: Host) -> Host:
-        vectors = plain.put(np.ascontiguousarray((basis / scale).T))
-        level = plain.put(basis @ mean)
+        vectors = plain.put(np.divide(basis.T, scale[:, None], dtype=basis.dtype, order="C"))
+        level = plain.put(basis @ mean.astype(basis.dtype))
         product = plain.sum(lambda x: x.sums(x.weigh((x.project(vectors) - level).mT)))
-        return download(product) / (mass * scale) - shift * basis
+        return to_host(product) / (mass * scale).astype(basis.dtype) - shift * basis
 
     # In shared units, the columns that hold groups vary most.
-    start = start * (variance / variance.max()) ** 2 if is_first else start
-    vectors, values = leading_axes(multiply, start.astype(float), _STEPS)
+    start = (start * (variance / variance.max()) ** 2 if is_first else start).astype(rows.dtype)
+    vectors, values = leading_axes(multiply, start, _STEPS)
     return Projection(rows, mean, variance, Axes(vectors, values + shift))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._array.device import HOST, Array, Host, device_of, namespace
+from .._array.device import HOST, Array, Host, device_of
 from .._array.ops import pick
 from .blocks import host_rows
 
@@ -133,30 +133,3 @@ def require_whole_file(X: np.memmap) -> None:
         needed = whole.offset + whole.nbytes
         if size < needed:
             raise ValueError(f"{whole.filename} is truncated: it has {size} of {needed} bytes.")
-
-
-def lies_within(raw: Any, limit: float) -> bool:
-    """Tell whether raw rows are all finite, and smaller than a limit."""
-    values = raw.data if sparse.issparse(raw) else raw
-    xp = namespace(values)
-    if 0 in values.shape or not xp.isdtype(values.dtype, "real floating"):
-        return False
-    if isinstance(values, np.ndarray) and values.flags.forc:
-        flat = values.ravel("K")
-        return limit > 0 and float(np.dot(flat, flat)) < limit * limit  # in one read, not two
-    return -limit < float(xp.min(values)) and float(xp.max(values)) < limit
-
-
-def first_not_finite(raw: Any) -> tuple[int, int, float] | None:
-    """Return the row, column and value of the first NaN or infinity in raw rows, if any."""
-    if sparse.issparse(raw):
-        bad = np.flatnonzero(~np.isfinite(raw.data))
-        if not bad.size:
-            return None
-        row = int(np.searchsorted(raw.indptr, bad[0], side="right")) - 1
-        return row, int(raw.indices[bad[0]]), float(raw.data[bad[0]])
-    xp = namespace(raw)
-    if not xp.isdtype(raw.dtype, "real floating") or bool(xp.all(xp.isfinite(raw))):
-        return None
-    row, column = (int(indices[0]) for indices in xp.nonzero(~xp.isfinite(raw)))
-    return row, column, float(raw[row, column])

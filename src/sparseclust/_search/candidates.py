@@ -8,7 +8,6 @@ import numpy as np
 
 from .._array.device import Host, to_host
 from .._array.ops import TINY, download, floats, full, unit_length
-from .._data.dataset import add_up
 from .._methods.centers import CenterRule
 from .._methods.cmeans import CMeans, Params, label_stats
 from .._methods.feature_weights import Frozen, L1Bound, Lasso, Unweighted, WeightRule
@@ -98,11 +97,7 @@ def from_labels(scaled: Scaled, labels: Host, c: int, method: CMeans) -> Params:
     like = scaled.columns.mean
     blank = Params(full((len(labels), c, 1), 0.0, like) + like, full((len(labels), p), 1.0, like))
     on_device = data.device.put(labels, "int16")
-    terms = (
-        label_stats(on_device[:, rows], blank.centers, block)
-        for rows, block in data.placed_blocks()
-    )
-    stats = add_up(terms, data.device, data.dtype)
+    stats = data.reduce_placed(lambda rows, x: label_stats(on_device[:, rows], blank.centers, x))
     return method.m_step(stats, blank, scaled.columns).params
 
 

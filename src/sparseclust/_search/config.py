@@ -54,6 +54,7 @@ SKETCH = Stop(max_iter=20, tol=0.01, patience=3)
 
 # The shortcut
 SHORTCUT_VALUES = 1 << 21  # a table of so many takes it, even if its rows are few
+SHORTCUT_AXES = 1 << 20  # values, that the axes may hold however small the table
 SHORTCUT_COLUMNS = 48  # the best explained, on which its groups are judged
 SAME_LABELS = 0.997  # the share of rows on which a plainer model must agree with its k-means
 NOISE_COLUMN = 0.5  # of the best column's explained share; a restart turns weaker ones down
@@ -62,6 +63,7 @@ RESTART_GAIN = 1.1  # in information, that earns another
 SAME_SPREAD = 1.3  # between all columns, if standardising would change nothing
 INFORMATION = (0.9, 1.1)  # times log(c); a cut of few columns stays below it, one of many overfits
 AS_TELLING = 0.2  # nats a row, by which two sketches of the same groups can differ
+DOUBTFUL = 0.03  # of what the sure columns explain
 NO_CUT = 1.5  # deviations from a cluster to its nearest boundary; halving a Gaussian gives 1.32
 LEFT_OVER = 1.3  # times the noise's edge, that an eigenvalue within the clusters may reach
 SKEWNESS = 0.3  # that a Gaussian column may show within the clusters, beyond chance

@@ -19,7 +19,7 @@ from .._methods.tmixture import TMixture
 from . import config
 from .candidates import ALL_COLUMNS, Candidate
 from .mixtures import as_mixture
-from .penalty import penalty_for
+from .penalty import null_share, penalty_for
 from .plan import Plan
 from .scalings import Scaling
 from .sketch import Sketch
@@ -58,9 +58,7 @@ def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected
     assert isinstance(rule, Lasso | L1Bound)
     explained = sketch.explained
     if isinstance(rule, Lasso):
-        c = len(sketch.stats[0].mass)
-        penalty = penalty_for(rule, explained, sketch.n_effective, c, len(explained))
-        rule = replace(rule, penalty=penalty)
+        rule = replace(rule, penalty=_penalty(sketch, rule))
     kept = rule(np.ones(len(explained)), explained).weights > 0
     is_free = plan.scaling == "auto" and sketch.scaling.name in (None, "standard")
     name = _evenest_units(sketch, kept) if is_free else sketch.scaling.name
@@ -88,6 +86,17 @@ def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected
     rival = relaxed if plan.relax else under(name, rule)
     is_as_good = agreement(weighted) >= min(config.SAME_LABELS, agreement(rival))
     return Selected(weighted if is_as_good else rival, likeliest)
+
+
+def _penalty(sketch: Sketch, rule: Lasso) -> float:
+    """The labels were fitted to the noise too. So doubtful columns stay out, if they add little."""
+    explained = sketch.explained
+    c = len(sketch.stats[0].mass)
+    penalty = penalty_for(rule, explained, sketch.n_effective, c, len(explained))
+    sure = 2 * float(null_share(config.SURELY / len(explained), sketch.n_effective, c))
+    doubtful = explained[(explained > penalty) & (explained <= sure)].sum()
+    adds_little = doubtful < config.DOUBTFUL * explained[explained > sure].sum()
+    return max(penalty, sure) if adds_little and rule.penalty is None else penalty
 
 
 def _evenest_units(sketch: Sketch, kept: Host) -> str | None:

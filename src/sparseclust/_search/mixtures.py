@@ -8,7 +8,8 @@ import numpy as np
 
 from .._array.device import Array, Host, to_host
 from .._array.ops import download, one_hot
-from .._data.dataset import Dataset, add_up
+from .._data.dataset import Dataset
+from .._data.sums import add_up
 from .._methods.cmeans import Params
 from .._methods.covariances import Stats, TiedDiagonal
 from .._methods.ebic import Ebic, Keep, Selection

@@ -94,12 +94,13 @@ def _textbook(sketcher: Sketcher, plan: Plan, n: int) -> Shortcut:
 def _is_worth_trying(sketcher: Sketcher, plan: Plan) -> bool:
     """On a small table the right answer comes before time, and a given bound follows sparcl."""
     data = sketcher.table.data
-    is_small = (
-        sketcher.draw.is_whole and data.n_rows * data.transform.width < config.SHORTCUT_VALUES
-    )
+    n_values = data.n_rows * data.transform.width
+    is_small = sketcher.draw.is_whole and n_values < config.SHORTCUT_VALUES
     rule = plan.method.weight_rule if isinstance(plan.method, CMeans) else Lasso(None)
     has_bound = isinstance(rule, L1Bound) and rule.bound is not None
-    return sketcher.c > 1 and sketcher.density == 1 and not (is_small or has_bound)
+    # Of very few rows and very many columns, the axes would take more memory than the table.
+    is_flat = sketcher.c * data.transform.width > max(config.SHORTCUT_AXES, n_values / 100)
+    return sketcher.c > 1 and sketcher.density == 1 and not (is_small or is_flat or has_bound)
 
 
 def _units(sketcher: Sketcher, plan: Plan) -> list[str | None]:
