@@ -1,6 +1,7 @@
 import multiprocessing
+import subprocess
+import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -40,15 +41,22 @@ def test_a_limit_of_one_starts_no_thread():
 
 
 def test_overlapping_fits_restore_the_blas_limit():
-    X = three_groups(30_000)[0]
-    with threadpool_limits(2):
-        before = blas_threads()
-        alive = threading.active_count()
-        with ThreadPoolExecutor(3) as pool:
-            labels = list(pool.map(lambda _: fit(sc.KMeans, X).labels_, range(6)))
-        assert blas_threads() == before
-        assert threading.active_count() == alive
-    assert all((own == labels[0]).all() for own in labels)
+    # In a process of its own, since a limit that the tests hold would shield it from other threads.
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+import threading
+import numpy as np
+from threadpoolctl import threadpool_info
+import sparseclust as sc
+X = np.random.default_rng(0).normal(size=(30_000, 20)) + 6 * (np.arange(30_000) % 3)[:, None]
+before = [x["num_threads"] for x in threadpool_info()]
+with ThreadPoolExecutor(4) as pool:
+    labels = list(pool.map(lambda _: sc.KMeans(3).fit(X).labels_, range(12)))
+assert [x["num_threads"] for x in threadpool_info()] == before
+assert threading.active_count() == 1
+assert all((own == labels[0]).all() for own in labels)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_an_error_on_a_thread_names_the_first_bad_row():

@@ -109,3 +109,42 @@ def test_the_axes_above_the_noise_are_counted():
     assert found.n_signal == 5
     assert found.noise == pytest.approx(1, abs=0.03)
     np.testing.assert_allclose(found.axes.values[:5], values[:5], rtol=1e-3)
+
+
+@each([sc.KMeans, sc.LassoKMeans])
+@pytest.mark.parametrize(("groups", "size"), [(20, 30), (60, 10)])
+def test_many_small_far_groups_each_get_a_cluster(kind, groups, size, rng):
+    means = np.r_[rng.normal(0, 4, (3, 10)), rng.normal(0, 100, (groups, 10))]
+    y = np.r_[rng.integers(3, size=100_000), np.repeat(3 + np.arange(groups), size)]
+    labels = fit(kind, means[y] + rng.normal(size=(len(y), 10)), len(means)).labels_
+    assert ari(y, labels) > 0.99
+    assert ari(y[y >= 3], labels[y >= 3]) > 0.99
+
+
+@pytest.mark.parametrize("shape", ["mostly one row", "Zipf sizes", "heavy tails"])
+def test_rare_rows_leave_no_more_squares_than_in_scikit_learn(shape, rng):
+    n = 50_000
+    shares = 1 / np.arange(1, 61) ** 1.5
+    y = rng.choice(60, n, p=shares / shares.sum())
+    groups = rng.normal(0, 4, (60, 10))[y] + rng.normal(size=(n, 10))
+    X = {
+        "mostly one row": groups * (rng.random((n, 1)) < 0.01),
+        "Zipf sizes": groups,
+        "heavy tails": rng.standard_t(2, (n, 5)),
+    }[shape]
+    with any_verdict():
+        ours = fit(sc.KMeans, X, 60).objective_
+    assert ours < 1.02 * cluster.KMeans(60, random_state=0).fit(X).inertia_
+
+
+def test_many_clusters_of_skewed_columns():
+    X, y = Blobs(6000, 40, 60, 10, 18.0).make()
+    assert ari(y, fit(sc.LassoKMeans, np.exp(X / 2), 60).labels_) > 0.95
+
+
+@each([sc.FuzzyGaussianMixture, sc.LassoGaussianMixture])
+@pytest.mark.parametrize("typo", [1e4, 1e9])
+def test_one_stray_row_does_not_set_a_gaussian_s_variance(kind, typo):
+    X, y = Blobs(6000, 10, 6, 10, 18.0, "float64").make()
+    X[-1] = typo
+    assert ari(y[:-1], fit(kind, X, 6).labels_[:-1]) == 1

@@ -26,6 +26,7 @@ class _Team(NamedTuple):
 
 
 _ALONE = _Team(None, 1)
+_taking_threads = threading.Lock()
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
 
 
@@ -34,44 +35,24 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _BlasLimit:
-    """The limit is global to the process: the first call in sets it, and the last out lifts it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._limit = ExitStack()
-        self._allowed = 1
-
-    def __enter__(self) -> int:
-        """Return the threads that the caller allows BLAS and OpenMP."""
-        with self._lock:
-            if not self._holders:
-                counts = (library.num_threads for library in _libraries().lib_controllers)
-                self._allowed = min(filter(None, counts), default=1)
-                self._limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-            self._holders += 1
-            return self._allowed
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._limit.close()
-
-
-_blas_limit = _BlasLimit()
-
-
 @contextmanager
 def own_threads() -> Iterator[None]:
-    """Take the threads over from BLAS. They end with the call, so none is lost in a fork."""
+    """Take the threads over from BLAS. They end with the call, so none is lost in a fork.
+
+    The limit on BLAS is global to the process, and only the thread that set it can lift it. A call
+    that overlaps another finds no threads to take, so it sets no limit and works alone.
+    """
     if _team.get() is not None:
         yield
         return
-    with _blas_limit as allowed:
-        size = min(allowed, _MOST_THREADS)
-        with ThreadPoolExecutor(size, "sparseclust") as pool, _working_as(_Team(pool, size)):
+    with ExitStack() as stack:
+        with _taking_threads:
+            counts = (library.num_threads for library in _libraries().lib_controllers)
+            size = min(min(filter(None, counts), default=1), _MOST_THREADS)
+            if size > 1:
+                stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        pool = stack.enter_context(ThreadPoolExecutor(size, "sparseclust"))
+        with _working_as(_Team(pool, size)):
             yield
 
 

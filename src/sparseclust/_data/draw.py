@@ -46,16 +46,15 @@ def draw_rows(data: Dataset, size: int, rng: np.random.Generator) -> Draw:
     if given is None or np.count_nonzero(given == given.max()) == n:
         return Draw(data.counted(np.sort(rng.choice(n, size, replace=False))), None, None, False)
     chance = _capped(given)
-    index, counts = np.unique(
-        rng.choice(len(given), size, p=chance / chance.sum()), return_counts=True
-    )
-    return Draw(
-        index,
-        counts * given[index] / chance[index],
-        counts * 1.0,
-        False,
-        chance.max() < given.max() / 2,
-    )
+    draw = draw_by_chance(chance, given, size, rng)
+    return replace(draw, is_capped=chance.max() < given.max() / 2)
+
+
+def draw_by_chance(chance: Host, given: Host, size: int, rng: np.random.Generator) -> Draw:
+    """Draw rows in proportion to `chance`, with weights that make up for it."""
+    drawn = rng.choice(len(given), size, p=chance / chance.sum())
+    index, counts = np.unique(drawn, return_counts=True)
+    return Draw(index, counts * given[index] / chance[index], counts * 1.0, False)
 
 
 def with_farthest(draw: Draw, table: Table) -> Draw:

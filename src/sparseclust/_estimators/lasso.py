@@ -152,8 +152,7 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
     max_iter : int, default=300
         The most iterations of the final fit on all rows.
     tol : float, default=1e-3
-        Stop when no centre moves by more than this share of a cluster's radius. Under
-        init="auto", a long table also stops once its centres only creep.
+        Stop when no centre moves by more than this share of a cluster's radius.
     random_state : int, numpy.random.Generator or None, default=None
         The seed. Every backend sees the same draws.
     backend : {"numpy", "torch", "cupy"} or None, default=None
@@ -248,8 +247,7 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
     max_iter : int, default=300
         The most iterations of the final fit on all rows.
     tol : float, default=1e-3
-        Stop when no centre moves by more than this share of a cluster's radius. Under
-        init="auto", a long table also stops once its centres only creep.
+        Stop when no centre moves by more than this share of a cluster's radius.
     random_state : int, numpy.random.Generator or None, default=None
         The seed. Every backend sees the same draws.
     backend : {"numpy", "torch", "cupy"} or None, default=None

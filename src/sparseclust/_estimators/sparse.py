@@ -123,8 +123,7 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
     max_iter : int, default=300
         The most iterations of the final fit on all rows.
     tol : float, default=1e-3
-        Stop when no centre moves by more than this share of a cluster's radius. Under
-        init="auto", a long table also stops once its centres only creep.
+        Stop when no centre moves by more than this share of a cluster's radius.
     random_state : int, numpy.random.Generator or None, default=None
         The seed. Every backend sees the same draws.
     backend : {"numpy", "torch", "cupy"} or None, default=None
@@ -200,8 +199,7 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
     max_iter : int, default=300
         The most iterations of the final fit on all rows.
     tol : float, default=1e-3
-        Stop when no centre moves by more than this share of a cluster's radius. Under
-        init="auto", a long table also stops once its centres only creep.
+        Stop when no centre moves by more than this share of a cluster's radius.
     random_state : int, numpy.random.Generator or None, default=None
         The seed. Every backend sees the same draws.
     backend : {"numpy", "torch", "cupy"} or None, default=None

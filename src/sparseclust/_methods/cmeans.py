@@ -123,13 +123,14 @@ class CMeans:
     def has_converged(self, history: Sequence[Readings], stop: Stop) -> bool:
         """Tell whether no centre moved by over `tol` cluster radii, and no weight by over `tol`.
 
-        Where groups overlap, centres can creep for hundreds of iterations and gain nothing. So
+        Where groups overlap, hard centres can creep for hundreds of iterations and gain nothing. So
         once the stop's patience is spent, it is enough that they creep and the objective stalls.
         """
         last = history[-1]
         if last["movement"].max() <= stop.tol**2:
             return True
-        if len(history) < stop.patience or np.isinf(last["movement"]).any():
+        is_patient = len(history) < stop.patience or not isinstance(self.membership, Hard)
+        if is_patient or np.isinf(last["movement"]).any():
             return False
         creeps = last["movement"] > _CREEPING**2 * history[-2]["movement"]
         gain = np.abs(last["objective"] - history[-2]["objective"])

@@ -40,6 +40,10 @@ class TMixture:
     df: float | None  # None fits it
     covariance: Covariance
 
+    @property
+    def is_gaussian(self) -> bool:
+        return self.df == math.inf
+
     def e_step(self, params: Components, block: Block) -> Stats:
         xp = namespace(params.means)
         squares = block.squared() if params.is_diagonal else None

@@ -14,7 +14,6 @@ from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import L1Bound, Lasso, Unweighted
 from .._methods.loop import Columns, Run, Stop, solve
 from .._methods.memberships import Hard, Membership
-from .._methods.models import CMeansModel
 from .._methods.passes import Passes
 from .._search import config
 from .._search.candidates import Candidate
@@ -39,6 +38,7 @@ def refine_cmeans(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
     refiner = Refiner(
         work=work,
         sample=problem.space.inliers.sample,
+        seen=_seen(problem, candidate),
         plan=plan,
         # Under iterated weights, which can end on one column, centres of one length would meet.
         center_rule=Means()
@@ -53,6 +53,11 @@ def refine_cmeans(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
     )
     fit = refiner.finished(_hard_fit(refiner, state, candidate, method, problem.table))
     return report(problem, candidate, method, fit)
+
+
+def _seen(problem: Problem, candidate: Candidate) -> Host:
+    index = problem.space.inliers.sample.draw.index
+    return index if candidate.index is None else np.union1d(index, candidate.index)
 
 
 def _hard_fit(
@@ -88,14 +93,7 @@ def _start(
     """Return the table under the candidate's scaling, and its parameters there."""
     assert isinstance(candidate.params, Params)
     transform = candidate.scaling.transform
-    rows = problem.table.data
-    if problem.space.strays.any():
-        kept = candidate.weights > 0
-        model = CMeansModel(
-            transform.select(kept), candidate.centers[:, kept], candidate.weights[kept], 1.0, Hard()
-        )
-        rows = without_strays(rows, model, problem.space)
-    work = workspace(problem, candidate.scaling, rows)
+    work = workspace(problem, candidate.scaling, without_strays(problem, candidate))
     c = len(candidate.centers)
     blank = State(np.tile(work.mean, (c, 1)), np.zeros(work.width), np.zeros(work.width))
     state = blank.updated(work.data.transform.locate(transform), candidate.params)
@@ -155,7 +153,9 @@ def _soft_fit(
         trial = partial(on, Passes(data.subset(draw.index, draw.weights)), config.TRIAL)
         tried = warm_start(method, schedule, trial, columns, params)
         schedule = schedule if tried.collapsed else schedule[schedule.index(tried.membership.m) :]
-    share = None if hard.active.exact else anchor_rows(data, sample, plan.stop.tol)
+    share = (
+        None if hard.active.exact else anchor_rows(data, _seen(problem, candidate), plan.stop.tol)
+    )
     soft = warm_start(method, schedule, on_all_rows, columns, params)
     # If no m keeps the centres apart, the hard fit's are the better answer.
     return replace(soft, run=hard.run) if soft.collapsed and membership.m is None else soft

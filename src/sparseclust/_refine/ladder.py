@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._array.device import Array
+from .._array.device import Array, Host
 from .._data.dataset import Dataset
-from .._data.sample import Sample
 from .._methods.cmeans import CMeans, Params, Stats
 from .._methods.passes import Passes
 from .._search import config
@@ -15,21 +14,21 @@ _STRIDES = (1024, 128, 16)
 _LEAST_GAIN = 3  # times the rows that the centres were fitted to
 
 
-def ladder(data: Dataset, sample: Sample, fitted_to: float) -> Iterator[Dataset]:
+def ladder(data: Dataset, seen: Host, fitted_to: float) -> Iterator[Dataset]:
     """Yield growing shares of the rows."""
-    least = _LEAST_GAIN * max(fitted_to, len(sample.X))
+    least = _LEAST_GAIN * max(fitted_to, len(seen))
     # Scattered rows of a file, or of many machines, cost as much as a pass.
     for stride in _STRIDES if data.source.in_memory else ():
         if data.n_counted // stride >= least:
-            yield _one_in(stride, data, sample)
+            yield _one_in(stride, data, seen)
 
 
-def anchor_rows(data: Dataset, sample: Sample, tol: float) -> Passes | None:
+def anchor_rows(data: Dataset, seen: Host, tol: float) -> Passes | None:
     """Return enough rows for `Anchored` to be right within a tolerance, if they are few."""
-    needed = max(data.n_clusters * config.ANCHOR_ERROR / max(tol, 1e-30), len(sample.X))
+    needed = max(data.n_clusters * config.ANCHOR_ERROR / max(tol, 1e-30), len(seen))
     stride = int(data.n_counted / needed)
     is_worth = data.source.in_memory and data.n_counted >= config.LONG and stride >= _LEAST_GAIN
-    return Passes(_one_in(stride, data, sample)) if is_worth else None
+    return Passes(_one_in(stride, data, seen)) if is_worth else None
 
 
 class Anchored:
@@ -53,12 +52,12 @@ class Anchored:
         return Stats(*(None if x is None else x + factor * (new - old) for x, old, new in fields))
 
 
-def _one_in(stride: int, data: Dataset, sample: Sample) -> Dataset:
-    """Return one row in so many, with those of the sample, which holds any small far group."""
+def _one_in(stride: int, data: Dataset, seen: Host) -> Dataset:
+    """Return one row in so many, with those `seen` by the search, which hold its small groups."""
     size = data.n_counted // stride
     positions = stride * np.arange(size) + np.random.default_rng(0).integers(stride, size=size)
-    index = np.r_[data.counted(positions), sample.draw.index]
-    weights = np.r_[np.ones(size), np.full(len(sample.X), 1 / stride)]
+    index = np.r_[data.counted(positions), seen]
+    weights = np.r_[np.ones(size), np.full(len(seen), 1 / stride)]
     weights *= 1 if data.weights is None else data.weights[index]
     order = np.argsort(index, kind="stable")
     return data.subset(index[order], weights[order])

@@ -23,13 +23,16 @@ from .._search.plan import MeansPenalty, Plan
 from .._search.problem import Problem
 from .mixture_columns import choose_columns, means_lasso
 from .results import Clusters, Fitted, hard_stats, importances, in_caller_units
+from .strays import without_strays
 from .workspace import Active, Workspace, workspace
 
 
 def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
     method = plan.method
     assert isinstance(method, TMixture)
-    work = workspace(problem, candidate.scaling, problem.table.data)
+    # One stray row would set a Gaussian's variance. Heavy tails can bear it.
+    rows = without_strays(problem, candidate) if method.is_gaussian else problem.table.data
+    work = workspace(problem, candidate.scaling, rows)
     active = work.activate(np.arange(work.width))
     active = replace(active, data=active.data.cached())
     components = _widened(candidate, work, active.data, method)

@@ -107,6 +107,7 @@ class Fit:
 class Refiner:
     work: Workspace
     sample: Sample
+    seen: Host  # the indices of the rows that the search saw
     plan: Plan
     center_rule: CenterRule
     stop: Stop
@@ -183,7 +184,7 @@ class Refiner:
             rule = replace(rule, weights=start.weights)
         method = CMeans(Hard(), rule, self.center_rule)
         on_step = partial(self.plan.progress, "refine")
-        for rows in () if active.exact else ladder(active.data, self.sample, state.n_rows):
+        for rows in () if active.exact else ladder(active.data, self.seen, state.n_rows):
             start = solve(
                 method, rows, active.columns, start, config.RUNG, on_step, Passes(rows)
             ).params

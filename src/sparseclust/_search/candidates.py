@@ -35,6 +35,7 @@ class Candidate:
     distances: Host  # (c, n): squared, from each centre, up to a term for each row
     sharpened: bool = False  # whether its penalty was raised above the automatic one
     n_rows: int = 0  # that it was fitted to, if more than the sample's
+    index: Host | None = None  # of those rows in the table, if they are some of its
 
     @cached_property
     def labels(self) -> Host:

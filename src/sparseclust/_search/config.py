@@ -49,6 +49,10 @@ MOST_SKETCH_VALUES = 1 << 27
 FEW_TO_PROJECT = 16  # columns; their noise is too little to hide groups
 OFF_AXES = 2.0  # times what chance gives; clusters that differ more need the other axes too
 SKETCH_WORK = 1 << 18  # starts x centres x rows; merging leaves little for more starts to gain
+FAR_OUT = 2.0  # times a Gaussian's reach; if all the farthest rows lie beyond, so may others
+MISSED = 0.03  # of fresh rows' sum of squares, that may lie beyond that reach
+REDRAWS = 3
+AS_EXPECTED = 1.25  # times the sum of squares in a sketch's rows, that all rows may leave
 MERGING_STAGES = (1.4, 1.1, 1.0)  # times the clusters
 SKETCH = Stop(max_iter=20, tol=0.01, patience=3)
 

@@ -46,8 +46,7 @@ def textbook(sketch: Sketch, space: Space, table: Table, n: int) -> list[Candida
     ones = np.ones((1, len(table.varying)))
     no_rows = np.empty((len(sketch.stats[0].mass), 0))
     found = (Params(sketch.stats[i].means[None], ones) for i in chosen[:n])
-    rows = sketch.rows.n_rows
-    return [Candidate(ALL_COLUMNS, sketch.scaling, method, x, no_rows, n_rows=rows) for x in found]
+    return [_on(sketch, Candidate(ALL_COLUMNS, sketch.scaling, method, x, no_rows)) for x in found]
 
 
 def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected:
@@ -133,6 +132,8 @@ def _candidate(
     distances = rows.map(lambda block: to_centers.relative(block).mT, output, HOST).T
     params = Params(centers[None], weights[None], explained[None])
     start = ALL_COLUMNS if transform.width > len(space.sample.columns) else "sketch"
-    return Candidate(
-        start, scaling, CMeans(Hard(), rule), params, distances, n_rows=sketch.rows.n_rows
-    )
+    return _on(sketch, Candidate(start, scaling, CMeans(Hard(), rule), params, distances))
+
+
+def _on(sketch: Sketch, candidate: Candidate) -> Candidate:
+    return replace(candidate, n_rows=sketch.rows.n_rows, index=sketch.rows.index)

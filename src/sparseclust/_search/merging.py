@@ -61,7 +61,7 @@ class Points:
         rounds: list[Host] = []
         for batch in np.array_split(np.arange(k), min(k, _SEEDING_ROUNDS)):
             if rounds:
-                distances = _nearest_distances(data, rounds[-1])
+                distances = nearest_distances(data, rounds[-1])
                 nearest = np.minimum(nearest, distances) if len(rounds) > 1 else distances
             chance = nearest if data.weights is None else nearest * data.weights
             # The largest of chance / exponential are a draw without replacement.
@@ -75,7 +75,8 @@ class Points:
         return replace(self.data, n_clusters=n_centers)
 
 
-def _nearest_distances(data: Dataset, centers: Host) -> Host:
+def nearest_distances(data: Dataset, centers: Host) -> Host:
+    """Return each row's squared distance (s, n) to the nearest of centres (s, k, p)."""
     data, scale = data.unscaled()
     weights = data.put(np.broadcast_to(scale**-2.0, centers[:, 0].shape))
     distances = Distances(data.put(centers * scale), weights)

@@ -29,7 +29,7 @@ from .weighted_search import likeliest
 def search(
     problem: Problem, plan: Plan, method: TMixture, c: int, n: int, rng: np.random.Generator
 ) -> list[Candidate]:
-    space = problem.space
+    space = problem.space.inliers if method.is_gaussian else problem.space
     fitter = MixtureFitter(space, plan, method, c)
     if c == 1:
         return [fitter.on("standard", {"mean": np.zeros(space.n_rows, int)})[0].candidate]

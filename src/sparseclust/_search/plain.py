@@ -28,7 +28,9 @@ def is_plain(sketch: Sketch, space: Space, candidate: Candidate) -> bool:
     # Many weak axes in even noise are groups spread thin, which only so many rows can show.
     is_thin = n_signal is not None and 4 * n_signal >= max(c, 8) and _has_even_noise(sketch)
     has_signal = is_thin or (sketch.is_telling and n_signal != 0)
-    if not has_signal or is_discrete(space, candidate) or _leaves_an_axis(sketch, space):
+    if not has_signal or sketch.fewest_rows <= config.STRAY_NEIGHBOR:
+        return False
+    if is_discrete(space, candidate) or _leaves_an_axis(sketch, space):
         return False
     weights = np.ones(space.n_rows) if space.fair_weights is None else space.fair_weights
     shares = (weights / weights.sum()).astype(space.Z.dtype)
@@ -42,7 +44,7 @@ def is_plain(sketch: Sketch, space: Space, candidate: Candidate) -> bool:
     if c > config.FULL_POOL_CLUSTERS:
         # So many cuts of noise stand as clear as groups that touch, but leave uneven variances.
         return _has_even_noise(sketch)
-    nearest = clearances(space, candidate).min(axis=1)
+    nearest = clearances(space, candidate).min(axis=1)[np.unique(labels)]
     if np.median(nearest) < config.NO_CUT and not is_thin:
         return False
     if nearest.min() < config.NO_CUT:

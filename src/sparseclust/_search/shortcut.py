@@ -14,13 +14,16 @@ from .._methods.cmeans import CMeans
 from .._methods.feature_weights import L1Bound, Lasso
 from . import config
 from .candidates import Candidate
-from .from_sketch import selected, textbook
+from .evidence import dependence
+from .from_sketch import Selected, selected, textbook
 from .plain import is_plain
 from .plan import Plan
 from .problem import Problem
 from .scalings import Scaling, of_table
 from .sketch import Sketch, Sketcher
 from .space import Space
+
+_STANDARDISED = ("standard", "asinh", "local")
 
 
 class Shortcut(NamedTuple):
@@ -41,29 +44,54 @@ def shortcut(
     is_crowded = c > config.FULL_POOL_CLUSTERS
     if not (is_crowded or _is_worth_trying(sketcher, plan)):
         return None
-    tried = []
+    tried: list[Sketch] = []
     for name in _units(sketcher, plan):
         plan.progress("search")
         tried.append(sketcher(of_table(table, name)))
         if tried[-1].information() < tried[0].information() - config.AS_TELLING:
             break
-        space = _narrow_space(sketcher, tried[-1], plan)
-        if space.strays.any() or space.shapes.strains_float32:
+        trial = _Trial.of(tried[-1], sketcher, plan)
+        if trial.is_plain():
+            return trial.accepted()
+        if trial.needs_whole_sample:
             return None
-        found = selected(tried[-1], space, table, plan)
-        if is_plain(tried[-1], space, found.likeliest):
-            return Shortcut(space, [found.candidate])
     if not tried or not (is_crowded or max(tried, key=Sketch.information).rests_on_few_columns):
         return None
     best = _best(sketcher, tried)
-    is_new = all(best is not sketch for sketch in tried)
-    if is_new or len(tried) > 1:
-        space = _narrow_space(sketcher, best, plan)
-        found = selected(best, space, table, plan)
+    is_restart = all(best is not sketch for sketch in tried)
+    if not (is_crowded or is_restart):
+        return None
+    trial = trial if best is trial.sketch else _Trial.of(best, sketcher, plan)
     # Once noise columns are turned down, their axes say nothing of what is left to find.
-    if is_crowded or (is_new and is_plain(replace(best, projection=None), space, found.likeliest)):
-        return Shortcut(space, [found.candidate])
-    return None
+    trial = trial._replace(sketch=replace(best, projection=None))
+    is_enough = (is_crowded and not trial.needs_whole_sample) or trial.is_plain()
+    return trial.accepted() if is_enough else None
+
+
+class _Trial(NamedTuple):
+    sketch: Sketch
+    space: Space
+    found: Selected
+
+    @classmethod
+    def of(cls, sketch: Sketch, sketcher: Sketcher, plan: Plan) -> "_Trial":
+        space = _narrow_space(sketcher, sketch, plan)
+        return cls(sketch, space, selected(sketch, space, sketcher.table, plan))
+
+    @property
+    def needs_whole_sample(self) -> bool:
+        """Whether strays, curves or precision call for the scalings of a whole sample."""
+        space = self.space
+        return bool(space.strays.any() or space.shapes.strains_float32 or space.asinh)
+
+    def is_plain(self) -> bool:
+        strains = self.space.shapes.strains_float32 and self.sketch.rows.dtype == "float32"
+        return not strains and is_plain(self.sketch, self.space, self.found.likeliest)
+
+    def accepted(self) -> Shortcut:
+        """Rows that look like strays in the sample belong to groups that the sketch has found."""
+        space = replace(self.space, finds_strays=False) if self.space.strays.any() else self.space
+        return Shortcut(space, [self.found.candidate])
 
 
 def crowded(problem: Problem, plan: Plan, c: int, rng: np.random.Generator) -> Candidate:
@@ -71,12 +99,20 @@ def crowded(problem: Problem, plan: Plan, c: int, rng: np.random.Generator) -> C
     space = problem.space.inliers
     table = _without_strays(problem)
     density = density_of(table, space.sample.draw)
-    sketcher = Sketcher(
-        table, space.sample.draw, c, density, rng, may_round=not space.shapes.strains_float32
-    )
-    names = space.suitable_scalings()[:2] if plan.scaling == "auto" else [plan.scaling]
-    tried = [sketcher(space.scaled(name).scaling.widened(table)) for name in names]
-    return selected(_best(sketcher, tried), space, table, plan).candidate
+    may_round = not space.shapes.strains_float32
+    sketcher = Sketcher(table, space.sample.draw, c, density, rng, may_round)
+    suitable = [name for name in space.suitable_scalings() if name != "local"]
+    by_curve: dict[str | None, list[Sketch]] = {}
+    for name in suitable if plan.scaling == "auto" else [plan.scaling]:
+        plan.progress("search")
+        curve = name if name in ("asinh", "log") else None
+        by_curve.setdefault(curve, []).append(sketcher(space.scaled(name).scaling.widened(table)))
+    sketches = [_best(sketcher, tried) for tried in by_curve.values()]
+    found = [selected(sketch, space, table, plan).candidate for sketch in sketches]
+    if len(found) == 1:
+        return found[0]
+    # Only ranks can compare fits under different curves.
+    return found[dependence(space, np.array([x.labels for x in found]), c).nats.argmax()]
 
 
 def _textbook(sketcher: Sketcher, plan: Plan, n: int) -> Shortcut:
@@ -134,7 +170,7 @@ def _narrow_space(sketcher: Sketcher, sketch: Sketch, plan: Plan) -> Space:
 def _best(sketcher: Sketcher, tried: list[Sketch]) -> Sketch:
     """Start again with the noise columns turned down, and return the sketch that explains most."""
     best = max(tried, key=Sketch.information)
-    standard = next((sketch for sketch in tried if sketch.scaling.name == "standard"), None)
+    standard = next((sketch for sketch in tried if sketch.scaling.name in _STANDARDISED), None)
     for _ in range(config.RESTARTS if standard else 0):
         assert standard is not None
         if best.shares.min() > config.NOISE_COLUMN:

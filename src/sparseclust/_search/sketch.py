@@ -11,17 +11,18 @@ from .._array.ops import TINY, download
 from .._data.cluster_stats import ClusterStats
 from .._data.column_stats import Table, moments
 from .._data.dataset import Dataset, Output, dataset_of
-from .._data.draw import Draw, draw_rows, effective_rows, with_farthest
+from .._data.draw import Draw, draw_by_chance, draw_rows, effective_rows, with_farthest
 from .._data.embedding import Embedding, may_hide_groups, sparse_rows
 from .._data.projection import Projection, project
 from .._data.sample import SAMPLE_ROWS
 from .._methods.cmeans import Params
 from . import config
-from .merging import LLOYD, Points, n_centers
+from .merging import LLOYD, Points, n_centers, nearest_distances
 from .scalings import Scaling
 
 _HOST_VALUES = 1 << 22  # up to here the rows move to the host, so that all devices start alike
 _COPIED_VALUES = 1 << 24  # past which a copy may not fit, and rows in place cost less
+_CHECKED_ROWS = 2048
 _GATHERED_VALUES = 1 << 25  # that may come from other machines
 
 
@@ -51,6 +52,10 @@ class Sketch:
         """What is explained of each column beyond chance, where the best has 1."""
         beyond = self.explained - (len(self.stats[0].mass) - 1) / self.n_effective
         return beyond / max(beyond.max(), TINY)
+
+    @property
+    def fewest_rows(self) -> int:
+        return int(np.bincount(self.labels[0], minlength=len(self.stats[0].mass)).min())
 
     @property
     def is_telling(self) -> bool:
@@ -92,8 +97,49 @@ class Sketcher:
     density: float  # below 1 only if the table is mostly zero
     rng: np.random.Generator
     may_round: bool = True  # whether float32 can serve for a large table
+    chance: Host | None = None  # of each row to be drawn, if not by its weight
 
     def __call__(self, scaling: Scaling, n_init: int = 1) -> Sketch:
+        """Sketch the table. If rows lie far from every centre, draw again in their favour."""
+        sketch = self._once(scaling, n_init)
+        data = self._in_place(scaling)
+        if not self._misses_rows(sketch, data):
+            return sketch
+        best = sketch
+        least = math.inf
+        for redrawn in range(config.REDRAWS + 1):
+            centers = sketch.stats[0].means
+            distances = nearest_distances(data, centers[None])[0]
+            left = float(np.average(distances, weights=data.weights))
+            if left < least:
+                best, least = sketch, left
+            expected = sketch.variance @ (1 - sketch.explained)
+            if redrawn == config.REDRAWS or (redrawn and left < config.AS_EXPECTED * expected):
+                break
+            chance = _sensitivity(data, centers, distances)
+            sketch = replace(self, chance=chance)._once(scaling, n_init)
+        return best
+
+    def _misses_rows(self, sketch: Sketch, data: Dataset) -> bool:
+        """Tell whether rare groups or long tails lie beyond the rows of a sketch."""
+        n = sketch.rows.n_rows
+        if self.c == 1 or self.density < 1 or 1.1 * n > data.n_counted or not data.source.is_local:
+            return False
+        p = data.transform.width
+        gaussian = 1 + 6 / math.sqrt(p) + 6 / p  # times the mean, that squared distances stay below
+        far = data.subset(self.table.farthest)
+        mean = sketch.scaling.transform.column_step(self.table.mean[self.table.varying])
+        nearest_far = nearest_distances(far, mean[None, None]).min()
+        if nearest_far > config.FAR_OUT * gaussian * np.sum(sketch.scaling.spread**2):
+            return True
+        if not data.source.in_memory:
+            return False
+        fresh = data.subset(draw_rows(data, min(n, _CHECKED_ROWS + 4 * self.c), self.rng).index)
+        distances = nearest_distances(fresh, sketch.stats[0].means[None])[0]
+        excess = np.maximum(distances - gaussian * distances.mean(), 0)
+        return bool(excess.sum() > config.MISSED * distances.sum())
+
+    def _once(self, scaling: Scaling, n_init: int) -> Sketch:
         c = self.c
         p = scaling.transform.width
         data = self._in_place(scaling)
@@ -131,7 +177,10 @@ class Sketcher:
         if 2 * size >= data.n_counted and size * data.transform.width > _COPIED_VALUES:
             size = data.n_counted
         draw = self.draw
-        if size > len(draw.index):
+        if self.chance is not None and size < data.n_counted:
+            given = np.ones(data.n_rows) if data.weights is None else data.weights
+            draw = draw_by_chance(self.chance, given, size, self.rng)
+        elif size > len(draw.index):
             draw = with_farthest(draw_rows(data, size, self.rng), self.table)
         weights = draw.search_weights if draw.is_capped else draw.weights
         weights = None if weights is None else weights / weights.mean()
@@ -179,6 +228,14 @@ class Sketcher:
         stats = [stats[i] for i in order]
         floor = 1e-6 * scaling.spread**2  # a column may be constant in so few rows
         return Sketch(scaling, rows, labels[order], stats, variance + floor, projection, n_axes)
+
+
+def _sensitivity(data: Dataset, centers: Host, distances: Host) -> Host:
+    """Return how much each row can matter: if far from its centre, or in a small cluster."""
+    given = np.ones(data.n_rows) if data.weights is None else data.weights
+    labels = _labels(data, Params(data.put(centers[None]), data.put(np.ones_like(centers[:1]))))[0]
+    sizes = np.maximum(np.bincount(labels, given), TINY)
+    return given * (distances / (distances @ given) + 1 / (len(centers) * sizes[labels]))
 
 
 def _projected(projection: Projection, n_axes: int, c: int) -> Points:
