@@ -95,9 +95,12 @@ def ward_merge(centers: Host, sizes: Host, c: int) -> Host:
     partner, cost = _cheapest_partners(centers, sizes, np.arange(len(sizes)))
     while len(sizes) > c:
         own = np.arange(len(sizes))
-        first = own[(partner[partner] == own) & (own < partner)]
+        excess = len(sizes) - c
+        # A pair that has only each other may still cost more than all the merges that are needed.
+        is_cheap = cost <= np.partition(cost, excess)[excess]
+        first = own[(partner[partner] == own) & (own < partner) & is_cheap]
         first = first if first.size else own[[cost.argmin()]]  # rounding hid the best pair
-        first = first[np.argsort(cost[first], kind="stable")[: max((len(sizes) - c) // 3, 1)]]
+        first = first[np.argsort(cost[first], kind="stable")[: max(excess // 3, 1)]]
         second = partner[first]
         sizes[first] += sizes[second]
         shares = sizes[second] / sizes[first]

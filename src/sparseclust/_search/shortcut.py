@@ -20,7 +20,8 @@ from .plain import is_plain
 from .plan import Plan
 from .problem import Problem
 from .scalings import Scaling, of_table
-from .sketch import Sketch, Sketcher
+from .sketch import Sketch
+from .sketcher import Sketcher
 from .space import Space
 
 _STANDARDISED = ("standard", "asinh", "local")
