@@ -1,6 +1,6 @@
 """Default fits on shapes drawn at random, beside the fastest k-means libraries.
 
-    python bench/shapes.py [--seed 0] [--count 20] [--only large small hard real]
+    python bench/shapes.py [--seed 0] [--count 20] [--only large small hard photographs corpus]
 
 Each method is timed from the table in memory to a label for every row. Peers come from the `bench`
 extra; one that is not installed is left out.
@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
+import real
 from report import print_machine, print_table
 from scipy import sparse
 from scipy.stats import gmean
@@ -90,9 +91,8 @@ def measured(method: Method, X: np.ndarray, y: np.ndarray | None, c: int) -> Res
     seconds: list[float] = []
     time.sleep(0.2)  # The threads of the last library spin for a while.
     while not seconds or (len(seconds) < 3 and min(seconds) < _WORTH_REPEATING):
-        start = time.perf_counter()
-        labels = method(X, c)
-        seconds.append(time.perf_counter() - start)
+        elapsed, labels = _clock(method, X, c)
+        seconds.append(elapsed)
     ari = np.nan if y is None else adjusted_rand_score(y[:200_000], labels[:200_000])
     return Result(float(np.median(seconds)), ari, sum_of_squares(X, labels.astype(int)))
 
@@ -112,6 +112,28 @@ def compare(title: str, tables: list[Blobs] | list[Photographs], n_init: int = 1
     print_table(f"{title}: seconds (ARI; sum of squares)", ["table", *runs], rows())
     headings = ["method", "speed", "least speed", "ARI", "worst ARI gap", "squares", "most squares"]
     print_table(f"{title}, against {REFERENCE}", headings, (_means(x, results) for x in runs))
+
+
+def corpus() -> None:
+    """Time the labelled real tables. These are small, so scikit-learn gets its ten starts."""
+    runs = methods(n_init=10)
+    seconds = []
+    for table in real.tables():
+        case = table.load()
+        time.sleep(0.2)
+        seconds.append([_clock(run, case.X, case.n_clusters)[0] for run in runs.values()])
+    reference = np.array(seconds)[:, list(runs).index(REFERENCE)]
+    rows = (
+        [name, f"{own.sum():.1f}", f"{gmean(reference / own):.2f}", np.sum(own > reference)]
+        for name, own in zip(runs, np.transpose(seconds), strict=True)
+    )
+    print_table(f"{len(seconds)} real tables", ["method", "seconds", "speed", "slower on"], rows)
+
+
+def _clock(method: Method, X: np.ndarray, c: int) -> tuple[float, np.ndarray]:
+    start = time.perf_counter()
+    labels = method(X, c)
+    return time.perf_counter() - start, labels
 
 
 def _cell(result: Result, reference: Result) -> str:
@@ -136,7 +158,7 @@ def _means(name: str, results: list[dict[str, Result]]) -> list[object]:
 
 
 def main() -> None:
-    groups = ["large", "small", "hard", "real"]
+    groups = ["large", "small", "hard", "photographs", "corpus"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=20, help="of large tables, and of small ones")
@@ -150,8 +172,10 @@ def main() -> None:
         compare("Small tables, ten starts", drawn(args.seed, args.count, large=False), n_init=10)
     if "hard" in args.only:
         compare("Many clusters, and a thin signal", HARD)
-    if "real" in args.only:
+    if "photographs" in args.only:
         compare("Photographs", REAL)
+    if "corpus" in args.only and real.tables():
+        corpus()
 
 
 if __name__ == "__main__":

@@ -77,7 +77,8 @@ class _Stack:
         return LLOYD.predict(self.points.lloyd(centers, stop).params, self.block)
 
     def merged_centers(self, c: int) -> Host:
-        return self.points.merged(self._divided(n_centers(c, self.block.n_rows)), c)
+        many = self._divided(n_centers(c, self.block.n_rows))
+        return self.points.merged(many, c, config.OVERCLUSTERED)
 
     def _divided(self, k: int) -> Host:
         """Grow k centres from one: in each round, halve the clusters of largest sum of squares."""

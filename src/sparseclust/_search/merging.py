@@ -22,6 +22,16 @@ _SEEDING_ROUNDS = 8
 _COSTS_AT_ONCE = 1 << 18
 
 
+class _WithSpares(CMeans):
+    """Among spare centres, an empty one is merged away for nothing. To refill it costs a pass."""
+
+    def host_step(self, params: Params, *_: object) -> Params:  # type: ignore[override]
+        return params
+
+
+_SPARING = _WithSpares(Hard(), Unweighted())
+
+
 class Points:
     """Rows for k-means, whose columns have this mean and a total variance."""
 
@@ -32,17 +42,17 @@ class Points:
         # Equal weights need only the total of the variances.
         self.columns = Columns(data.put(mean), zeros + total / p, zeros, zeros, data.n_rows, p)
 
-    def lloyd(self, centers: Host, stop: Stop) -> Run[Params]:
+    def lloyd(self, centers: Host, stop: Stop, method: CMeans = LLOYD) -> Run[Params]:
         """Iterate from centres (s, k, p)."""
         s, k, p = centers.shape
         data = self._sized_for(s * k)
         start = Params(data.put(centers), data.put(np.ones((s, p))))
         passes = Passes(data, exact=stop.max_iter <= 3) if data.has_many_blocks else None
-        return solve(LLOYD, data, self.columns, start, stop, passes=passes)
+        return solve(method, data, self.columns, start, stop, passes=passes)
 
-    def merged(self, centers: Host, c: int, stop: Stop = config.OVERCLUSTERED) -> Host:
+    def merged(self, centers: Host, c: int, stop: Stop, method: CMeans = LLOYD) -> Host:
         """Settle too many centres (s, k, p), and merge them into c."""
-        many = self.lloyd(centers, stop)
+        many = self.lloyd(centers, stop, method)
         pairs = zip(download(many.params.centers), download(many.stats.counts), strict=True)
         return np.array([ward_merge(own, sizes[:, 0], c) for own, sizes in pairs])
 
@@ -50,7 +60,7 @@ class Points:
         """Let the centres settle between merges, which matters where groups overlap."""
         stop = config.OVERCLUSTERED._replace(max_iter=2)
         for k in sorted({round(share * c) for share in config.MERGING_STAGES}, reverse=True):
-            centers = self.merged(centers, k, stop)
+            centers = self.merged(centers, k, stop, _SPARING)
             stop = config.OVERCLUSTERED
         return centers
 
