@@ -25,7 +25,7 @@ _COSTS_AT_ONCE = 1 << 18
 class _WithSpares(CMeans):
     """Among spare centres, an empty one is merged away for nothing. To refill it costs a pass."""
 
-    def host_step(self, params: Params, *_: object) -> Params:  # type: ignore[override]
+    def host_step(self, params: Params, *_: object) -> Params:
         return params
 
 
