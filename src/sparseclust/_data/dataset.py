@@ -110,6 +110,10 @@ class Dataset:
         """Return the rows at these sorted indices, with new weights."""
         return replace(self, index=index, weights=weights, held=None)
 
+    def host_subset(self, index: Host, weights: Host | None = None) -> "Dataset":
+        """Like `subset`, but worked on with NumPy. For a bounded number of rows."""
+        return replace(self.subset(index, weights), device=HOST)
+
     def sparse_subset(self, index: Host, weights: Host | None = None) -> "Dataset":
         """Like `subset`, but copied to a sparse matrix on the host. For rows of mostly zeros."""
         source = SparseSource(self._gather_sparse(index))

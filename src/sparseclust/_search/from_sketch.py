@@ -126,7 +126,7 @@ def _candidate(
         weights = rule(scaling.spread**2, explained).weights
 
     used = weights > 0
-    rows = table.data.through(transform.select(used)).subset(space.sample.draw.index)
+    rows = table.data.through(transform.select(used)).host_subset(space.sample.draw.index)
     to_centers = Distances(rows.put(centers[:, used]), rows.put(weights[used]))
     output = Output(rows.dtype, (len(centers),))
     distances = rows.map(lambda block: to_centers.relative(block).mT, output, HOST).T

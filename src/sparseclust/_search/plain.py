@@ -80,8 +80,7 @@ def _residuals(Z: Host, labels: Host, shares: Host, c: int) -> Host:
 
 def _is_gaussian(R: Host, shares: Host, n: float, skewness: float, kurtosis: float) -> bool:
     squares = R * R
-    skewed = np.abs(shares @ (squares * R)) > skewness + _CHANCE * math.sqrt(6 / max(n, 1))
-    tailed = np.abs(shares @ (squares * squares) - 3) > kurtosis + _CHANCE * math.sqrt(
-        24 / max(n, 1)
-    )
+    error = _CHANCE * math.sqrt(6 / max(n, 1))  # of the skewness; the kurtosis has twice that
+    skewed = np.abs(shares @ (squares * R)) > skewness + error
+    tailed = np.abs(shares @ (squares * squares) - 3) > kurtosis + 2 * error
     return not (skewed | tailed).any()

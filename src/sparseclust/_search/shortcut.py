@@ -122,9 +122,8 @@ def _textbook(sketcher: Sketcher, plan: Plan, n: int) -> Shortcut:
     sketch = sketcher(of_table(table, None), plan.n_init)
     space = _narrow_space(sketcher, sketch, plan)
     if space.shapes.strains_float32 and sketch.rows.dtype != table.data.device.widest:
-        sketch = replace(sketcher, table=table.widened(), may_round=False)(
-            sketch.scaling, plan.n_init
-        )
+        precise = replace(sketcher, table=table.widened(), may_round=False)
+        sketch = precise(sketch.scaling, plan.n_init)
     return Shortcut(space, textbook(sketch, space, table, n))
 
 
@@ -163,7 +162,7 @@ def _narrow_space(sketcher: Sketcher, sketch: Sketch, plan: Plan) -> Space:
     embedding = None
     if len(at) < len(table.varying):
         is_read = sketch.rows.index is draw.index
-        embedding = sketch.embedding(sketch.rows if is_read else table.data.subset(draw.index))
+        embedding = sketch.embedding(sketch.rows if is_read else table.data.host_subset(draw.index))
     sample = read_sample(table, draw, at, sketcher.density, embedding, needs_lengths=False)
     return Space(sample, sketcher.c, finds_strays=plan.ignores_strays)
 
@@ -171,12 +170,12 @@ def _narrow_space(sketcher: Sketcher, sketch: Sketch, plan: Plan) -> Space:
 def _best(sketcher: Sketcher, tried: list[Sketch]) -> Sketch:
     """Start again with the noise columns turned down, and return the sketch that explains most."""
     best = max(tried, key=Sketch.information)
-    standard = next((sketch for sketch in tried if sketch.scaling.name in _STANDARDISED), None)
-    for _ in range(config.RESTARTS if standard else 0):
-        assert standard is not None
-        if best.shares.min() > config.NOISE_COLUMN:
+    # Without a standardised one, all columns spread alike, or the caller has fixed their units.
+    even = next((x for x in tried if x.scaling.name in _STANDARDISED), tried[0]).scaling
+    for _ in range(config.RESTARTS if sketcher.density == 1 else 0):
+        if np.quantile(best.shares, 0.25) > config.NOISE_COLUMN:
             break
-        again = sketcher(standard.scaling.rescaled(np.maximum(best.shares, 1e-6) ** -0.5))
+        again = sketcher(even.rescaled(np.maximum(best.shares, 1e-6) ** -0.5))
         has_gained = again.information() > config.RESTART_GAIN * best.information()
         best = max([best, again], key=Sketch.information)
         if not has_gained:

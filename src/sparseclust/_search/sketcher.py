@@ -63,19 +63,18 @@ class Sketcher:
         n = sketch.rows.n_rows
         if self.c == 1 or self.density < 1 or 1.1 * n > data.n_counted or not data.source.is_local:
             return False
-        p = data.transform.width
-        gaussian = 1 + 6 / math.sqrt(p) + 6 / p  # times the mean, that squared distances stay below
-        far = data.subset(self.table.farthest)
+        far = data.host_subset(self.table.farthest)
         mean = sketch.scaling.transform.column_step(self.table.mean[self.table.varying])
         nearest_far = nearest_distances(far, mean[None, None]).min()
-        if nearest_far > config.FAR_OUT * gaussian * np.sum(sketch.scaling.spread**2):
+        variance = sketch.scaling.spread**2
+        if nearest_far > config.FAR_OUT * _gaussian_reach(variance) * variance.sum():
             return True
         if not data.source.in_memory:
             return False
-        fresh = data.subset(draw_rows(data, min(n, _CHECKED_ROWS + 4 * self.c), self.rng).index)
-        distances = nearest_distances(fresh, sketch.stats[0].means[None])[0]
-        excess = np.maximum(distances - gaussian * distances.mean(), 0)
-        return bool(excess.sum() > config.MISSED * distances.sum())
+        fresh = draw_rows(data, min(n, _CHECKED_ROWS + 4 * self.c), self.rng).index
+        distances = nearest_distances(data.host_subset(fresh), sketch.stats[0].means[None])[0]
+        reach = _gaussian_reach(sketch.variance * (1 - sketch.explained)) * distances.mean()
+        return bool(np.maximum(distances - reach, 0).sum() > config.MISSED * distances.sum())
 
     def _once(self, scaling: Scaling, n_init: int) -> Sketch:
         c = self.c
@@ -91,9 +90,8 @@ class Sketcher:
         projection = project(rows, c, partial(self._more, data))
         n_axes = min(len(projection.axes.values), max(c - 1, projection.n_signal))
         if projection.ends_clearly and projection.n_signal < c - 1 < 4**projection.n_signal:
-            found = self._clustered(
-                scaling, projection.rows, projection, projection.n_signal, n_init
-            )
+            few = projection.n_signal
+            found = self._clustered(scaling, projection.rows, projection, few, n_init)
             if not _misses_signal(found):
                 return found
         # With as many groups as columns, every axis holds signal, and none stands out.
@@ -125,7 +123,7 @@ class Sketcher:
         if self.density < 1:
             return data.sparse_subset(draw.index, weights).cached()
         if len(draw.index) * data.transform.width <= _HOST_VALUES:
-            return replace(data.subset(draw.index, weights), device=HOST).cached()
+            return data.host_subset(draw.index, weights).cached()
         if len(draw.index) < data.n_rows or not data.source.is_local:
             return data.subset(draw.index, weights).cached()
         return data.reweighted(weights).cached()
@@ -166,6 +164,12 @@ class Sketcher:
         stats = [stats[i] for i in order]
         floor = 1e-6 * scaling.spread**2  # a column may be constant in so few rows
         return Sketch(scaling, rows, labels[order], stats, variance + floor, projection, n_axes)
+
+
+def _gaussian_reach(variance: Host) -> float:
+    """Return the multiple of their mean that the squared lengths of Gaussian rows stay below."""
+    shares = variance / variance.sum()
+    return 1 + 6 * math.sqrt(shares @ shares) + 6 * float(shares.max())
 
 
 def _sensitivity(data: Dataset, centers: Host, distances: Host) -> Host:
