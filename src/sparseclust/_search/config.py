@@ -68,6 +68,7 @@ SAME_SPREAD = 1.3  # between all columns, if standardising would change nothing
 INFORMATION = (0.9, 1.1)  # times log(c); a cut of few columns stays below it, one of many overfits
 AS_TELLING = 0.2  # nats a row, by which two sketches of the same groups can differ
 DOUBTFUL = 0.03  # of what the sure columns explain
+EVEN = 0.1  # the deviation of the columns' log variances, below which their units serve
 NO_CUT = 1.5  # deviations from a cluster to its nearest boundary; halving a Gaussian gives 1.32
 LEFT_OVER = 1.3  # times the noise's edge, that an eigenvalue within the clusters may reach
 SKEWNESS = 0.3  # that a Gaussian column may show within the clusters, beyond chance

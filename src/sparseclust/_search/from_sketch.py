@@ -103,7 +103,8 @@ def _evenest_units(sketch: Sketch, kept: Host) -> str | None:
     within = np.log(sketch.variance * (1 - sketch.explained))
     standard = (within - 2 * np.log(sketch.scaling.spread))[kept]
     raw = (within + 2 * np.log(sketch.scaling.transform.scale))[kept]
-    return None if raw.var() < standard.var() else "standard"
+    # Groups that a sketch has half found leave some of their own variance within the clusters.
+    return None if raw.std() < max(standard.std(), config.EVEN) else "standard"
 
 
 def _scaling(space: Space, table: Table, name: str | None, kept: Host) -> Scaling:
