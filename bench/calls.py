@@ -38,7 +38,7 @@ def seconds(call: Callable[[], object], budget: float = 0.4) -> float:
     return float(np.median(times))
 
 
-def fit(kind: type, X: object, c: int) -> Callable[[], object]:
+def fit(kind: type, X: object, c: int | str) -> Callable[[], object]:
     return partial(kind(c, random_state=0).fit, X)
 
 
@@ -108,6 +108,7 @@ def estimators(table: Blobs) -> dict[str, float]:
     plain = seconds(fit(sc.LassoKMeans, X, table.c))
     kinds = (sc.LassoFuzzyCMeans, sc.LassoTMixture, sc.SparseKMeans)
     calls = {kind.__name__: fit(kind, X, table.c) for kind in kinds}
+    calls['LassoKMeans("auto")'] = fit(sc.LassoKMeans, X, "auto")
     for tool in (sc.penalty_path, sc.stability):
         calls[tool.__name__] = partial(tool, sc.LassoKMeans(table.c, random_state=0), X)
     return {f"`{name}`: `LassoKMeans` fits": seconds(call) / plain for name, call in calls.items()}

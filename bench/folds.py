@@ -1,7 +1,7 @@
-"""Cross-validation by table: fit a real table under a score that has never seen it."""
+"""Cross-validation by table: fit a real table under networks that have never seen it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -9,10 +9,11 @@ from unittest import mock
 
 import real
 
-from sparseclust._search import score
+from sparseclust._search import networks
+from sparseclust._search.networks import Network
 
 N_FOLDS = 5
-SCORES = Path(__file__).with_name("fold_scores.json")
+FOLDER = Path(__file__).with_name("fold_networks")
 
 
 @cache
@@ -28,12 +29,26 @@ def fold_of(table: real.Table) -> int:
 
 @contextmanager
 def unseen(table: real.Table | None) -> Iterator[None]:
-    """Search with the score of this table's fold; for None, with the shipped one."""
-    network = score.shipped() if table is None else _networks()[fold_of(table)]
-    with mock.patch.object(score, "shipped", lambda: network):
+    """Fit with the networks of this table's fold; for None, with the shipped ones."""
+    chosen = networks.shipped if table is None else lambda name: _by_fold(name)[fold_of(table)]
+    with mock.patch.object(networks, "shipped", chosen):
         yield
 
 
+def write(name: str, whole: Network, by_fold: list[Network]) -> None:
+    """Store the network that ships, and those that have each left out a fold."""
+    Path(networks.__file__).with_name(f"{name}.json").write_text(json.dumps(_fields(whole)) + "\n")
+    (FOLDER / f"{name}.json").write_text(json.dumps(list(map(_fields, by_fold))) + "\n")
+
+
+def _fields(network: Network) -> dict:
+    def rounded(values: Iterable[float]) -> list[float]:
+        return [float(f"{x:.4g}") for x in values]
+
+    hidden = dict(zip(network.inputs, map(rounded, network.hidden), strict=True))
+    return {"hidden": hidden, "bias": rounded(network.bias), "output": rounded(network.output)}
+
+
 @cache
-def _networks() -> list[score.Network]:
-    return [score.Network.from_fields(fields) for fields in json.loads(SCORES.read_text())]
+def _by_fold(name: str) -> list[Network]:
+    return list(map(Network.from_fields, json.loads((FOLDER / f"{name}.json").read_text())))

@@ -2,7 +2,7 @@
 
     python bench/quality.py [--seeds 5] [--first-seed 0] [--only weighted real ...] [--details]
 
-Real tables need SPARSECLUST_DATA (see real.py), and are fitted under a score that has not seen
+Real tables need SPARSECLUST_DATA (see real.py), and are fitted under networks that have not seen
 them. Leiden needs igraph, from the `bench` extra.
 """
 
@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
+import clouds
 import folds
 import generated
 import numpy as np
@@ -22,6 +23,7 @@ from joblib import Parallel, delayed
 from peers import PEERS
 from report import print_machine, print_table
 from scenarios import Case
+from scipy.stats import gmean
 from sklearn.metrics import adjusted_rand_score, f1_score
 
 import sparseclust as sc
@@ -30,6 +32,13 @@ OURS = ["LassoKMeans", "LassoFuzzyCMeans", "LassoTMixture"]
 RECOVERED = 0.7  # the ARI from which a warning counts as a false alarm
 HIDDEN = ("iris", "wine", "wdbc", "seeds", "wisconsin")
 GENERATED_PER_SEED = 60
+SHOWN = {
+    "weighted": ["ari", "f1", "flagged"],
+    "nulls": ["warned"],
+    "clouds": ["warned"],
+    "auto": ["right_number"],
+    "auto-clouds": ["right_number"],
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ class Result:
     kept: float = np.nan
     warned: bool = False
     right_number: bool = True
+    flagged: float = np.nan  # the share of the scored rows that count as outliers
     best_of_three: float = np.nan
 
 
@@ -75,6 +85,7 @@ def measure(method: str, task: Task, seed: int, auto: bool = False, n: int = 1) 
         kept=model.get_support().sum(),
         warned=any(issubclass(w.category, sc.NoStructureWarning) for w in caught),
         right_number=model.n_clusters_ == case.n_clusters,
+        flagged=model.outliers_[scored].mean(),
         best_of_three=max(ari(x.labels_) for x in models),
     )
 
@@ -104,6 +115,11 @@ def noise(draw: Callable, rng: np.random.Generator) -> Case:
     return Case(X, np.arange(len(X)) % c)
 
 
+def cloud(i: int, is_sliced: bool, seed: int) -> Case:
+    X = clouds.make(10**6 + seed * GENERATED_PER_SEED + i)
+    return Case(X, np.arange(len(X)) % (2 + i % 4 if is_sliced else 1))
+
+
 def suites() -> dict[str, list[Task]]:
     no_groups = {f"noise_{n}x{p}": scenarios.line([n], p, 0, 0) for n, p in [(60, 500), (300, 10)]}
     return {name: tasks_of(recipes) for name, recipes in scenarios.SUITES.items()} | {
@@ -115,7 +131,9 @@ def suites() -> dict[str, list[Task]]:
         "hard": tasks_of(scenarios.HARD),
         "long": tasks_of(scenarios.LONG),
         "nulls": tasks_of({name: partial(noise, draw) for name, draw in scenarios.NULLS.items()}),
+        "clouds": [Task(str(i), partial(cloud, i, True)) for i in range(GENERATED_PER_SEED)],
         "auto": tasks_of(scenarios.WEIGHTED | no_groups),
+        "auto-clouds": [Task(str(i), partial(cloud, i, False)) for i in range(GENERATED_PER_SEED)],
     }
 
 
@@ -124,11 +142,12 @@ def report_suites(names: list[str], methods: list[str], seeds: range, details: b
     alarms = []
     for suite in names:
         tasks = suites()[suite]
-        used = [m for m in methods if m in OURS or suite not in ("nulls", "auto")]
+        used = [
+            m for m in methods if m in OURS or not suite.startswith(("nulls", "clouds", "auto"))
+        ]
         used = [m for m in used if suite != "long" or m not in ("spectral", "Leiden")]
-        results = run(tasks, used, seeds, auto=suite == "auto")
-        shown = {"nulls": ["warned"], "auto": ["right_number"], "weighted": ["ari", "f1"]}
-        for name in shown.get(suite, ["ari"]):
+        results = run(tasks, used, seeds, auto=suite.startswith("auto"))
+        for name in SHOWN.get(suite, ["ari"]):
             values = field(results, name).mean(axis=2)
             if details or suite in ("hard", "long"):
                 rows = ([task.name, *row] for task, row in zip(tasks, values, strict=True))
@@ -166,6 +185,9 @@ def report_real(methods: list[str], seeds: range, details: bool) -> None:
     disagree = between(results[..., 1:], results[..., :-1]) < 0.8
     rows.append(["share where two seeds disagree", *disagree.mean(axis=(0, 2))])
     rows.append(["best of three alternatives", *field(results, "best_of_three").mean(axis=(0, 2))])
+    warned = field(results, "warned")[families == "tables"].mean(axis=(0, 2))
+    ours = [m in OURS for m in methods]
+    rows.append(["tables: share that warn", *warned[ours]])
     wide = [x.family in ("genes", "cells") and x.load().X.shape[1] > 1000 for x in tables]
     kept = np.median(field(results, "kept")[wide], axis=(0, 2))
     rows.append(
@@ -175,6 +197,16 @@ def report_real(methods: list[str], seeds: range, details: bool) -> None:
     if details:
         rows = [[table.name, *row] for table, row in zip(tables, ari.mean(axis=2), strict=True)]
         print_table("Real tables, one by one", ["table", *methods], rows)
+
+
+def report_auto_on_real(seeds: range) -> None:
+    tables = real.tables()
+    tasks = [Task(x.name, lambda _, x=x: x.load(), x) for x in tables]
+    given, auto = (run(tasks, ["LassoKMeans"], seeds, auto=auto) for auto in (False, True))
+    cost = field(auto, "seconds") / field(given, "seconds")
+    row = [field(auto, "ari").mean(), field(auto, "right_number").mean(), gmean(cost, axis=None)]
+    headings = ["ARI", "right number", "time, in fits of the right number"]
+    print_table("Real tables under n_clusters='auto', cross-validated", headings, [row])
 
 
 def report_full_size(methods: list[str], seeds: range) -> None:
@@ -188,7 +220,7 @@ def report_full_size(methods: list[str], seeds: range) -> None:
 
 
 def main() -> None:
-    on_real = ["real", "full-size"] if real.tables() else []
+    on_real = ["real", "auto-real", "full-size"] if real.tables() else []
     made = [name for name, tasks in suites().items() if tasks]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
@@ -204,6 +236,8 @@ def main() -> None:
         report_suites(chosen, methods, seeds, args.details)
     if "real" in args.only:
         report_real(methods, seeds, args.details)
+    if "auto-real" in args.only:
+        report_auto_on_real(seeds)
     if "full-size" in args.only:
         report_full_size(methods, seeds)
 

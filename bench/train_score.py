@@ -1,6 +1,6 @@
 """Refit the search's score, and print what it reaches, cross-validated by table.
 
-    python bench/train_score.py              # writes score.json and fold_scores.json
+    python bench/train_score.py              # writes score.json and its folds in fold_networks/
     python bench/train_score.py --removals   # what each start and each measure is worth
 
 It needs torch, and SPARSECLUST_DATA with the corpus beside it. The score learns from the real
@@ -9,7 +9,6 @@ seeds that no report uses. A fold's score has seen no task from that fold's real
 """
 
 import argparse
-import json
 import pickle
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -24,15 +23,19 @@ import scenarios
 import torch
 from joblib import Parallel, delayed
 from report import print_table
+from scenarios import Case, Rng
 
 import sparseclust as sc
 from sparseclust import _fit
 from sparseclust._data.containers import read_input
 from sparseclust._methods.feature_weights import Lasso
 from sparseclust._search import score
-from sparseclust._search.measures import Measured, measure
+from sparseclust._search.measures import Measures, measure
+from sparseclust._search.networks import Network
 from sparseclust._search.partitions import agreement
+from sparseclust._search.plan import Plan
 from sparseclust._search.pool import Options, build_pool
+from sparseclust._search.space import Space
 
 SHARES = {"real": 0.2, "variant": 0.3, "generated": 0.4, "suite": 0.1}  # of the training loss
 NETWORKS = 5  # averaged, which steadies the choice between seeds
@@ -46,54 +49,62 @@ FIRST_SEED = 1000
 
 @dataclass(frozen=True)
 class Example:
+    """The candidates for one table."""
+
     kind: str
     fold: int  # -1 if every fold trains on it
-    measured: Measured
+    inputs: Measures
     ari: np.ndarray
-    starts: np.ndarray  # each candidate's start, by name
+    notes: dict  # for the reports
+
+
+def draw(kind: str, source, seed: int) -> tuple[Case, Rng]:
+    rng = np.random.default_rng([seed, *str(getattr(source, "name", "")).encode()])
+    if kind == "generated":
+        return generated.make(seed), rng
+    if kind == "suite":
+        return scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed), rng
+    return source.load() if kind == "real" else real.variant(source, rng), rng
+
+
+def space_of(case: Case, plan: Plan, rng: Rng) -> Space:
+    described = _fit.describe_and_draw(read_input(case.X, None, None).data, plan, rng)
+    return _fit.prepare(described, plan, rng).space.inliers
 
 
 def example(kind: str, source, seed: int) -> Example:
-    rng = np.random.default_rng([seed, *str(getattr(source, "name", "")).encode()])
-    if kind == "generated":
-        case = generated.make(seed)
-    elif kind == "suite":
-        case = scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed)
-    else:
-        case = source.load() if kind == "real" else real.variant(source, rng)
+    case, rng = draw(kind, source, seed)
     c = case.n_clusters
     plan = sc.LassoKMeans(c)._plan()
     with np.errstate(all="ignore"):
-        described = _fit.describe_and_draw(read_input(case.X, None, None).data, plan, rng)
-        space = _fit.prepare(described, plan, rng).space.inliers
+        space = space_of(case, plan, rng)
         pool = build_pool(space, Options(Lasso(None), "auto", True, True, plan.progress), c)
         measured = measure(space, pool, c)
     y = case.y[space.sample.draw.index]
     labels = np.array([candidate.labels[y >= 0] for candidate in pool.candidates])
     ari = agreement(labels, y[None, y >= 0], c)[:, 0]
     fold = folds.fold_of(source) if isinstance(source, real.Table) else -1
-    return Example(kind, fold, measured, ari, np.array([x.start for x in pool.candidates]))
+    notes = {"measured": measured, "starts": np.array([x.start for x in pool.candidates])}
+    return Example(kind, fold, score.inputs(measured), ari, notes)
 
 
-def collect(n_generated: int) -> list[Example]:
+def tasks(n_generated: int, variants: int = 10, suite_seeds: int = 5) -> list[tuple]:
     def seeds(count: int) -> range:
         return range(FIRST_SEED, FIRST_SEED + count)
 
     recipes = [(suite, name) for suite, named in scenarios.SUITES.items() for name in named]
-    tasks = [("real", table, seed) for table in real.tables() for seed in seeds(1)]
+    found = [("real", table, seed) for table in real.tables() for seed in seeds(1)]
     for table in real.tables():
         # Narrow tables are quick, and differ most from one task to the next.
-        tasks += [
-            ("variant", table, seed) for seed in seeds(22 if table.family == "tables" else 10)
-        ]
-    tasks += [("suite", recipe, seed) for recipe in recipes for seed in seeds(5)]
-    tasks += [("generated", None, seed) for seed in seeds(n_generated)]
-    return Parallel(-1, verbose=1)(delayed(example)(*task) for task in tasks)
+        count = 2 * variants + 2 if table.family == "tables" else variants
+        found += [("variant", table, seed) for seed in seeds(count)]
+    found += [("suite", recipe, seed) for recipe in recipes for seed in seeds(suite_seeds)]
+    return found + [("generated", None, seed) for seed in seeds(n_generated)]
 
 
-def train(examples: list[Example]) -> score.Network:
+def train(examples: list[Example]) -> Network:
     """Fit the differences in ARI within each pool, and the ARI of the candidate that is chosen."""
-    inputs = [score.inputs(x.measured) for x in examples]
+    inputs = [x.inputs for x in examples]
     names = list(inputs[0])
     size = max(len(x.ari) for x in examples)
     X = np.zeros((len(examples), size, len(names)), "float32")
@@ -111,7 +122,7 @@ def train(examples: list[Example]) -> score.Network:
         *map(torch.tensor, ((X - mean) / std, shortfall, present, chances))
     )
     hidden = hidden / std[:, None]
-    return score.Network(names, hidden, bias - mean @ hidden, output.ravel() / NETWORKS)
+    return Network(names, hidden, bias - mean @ hidden, output.ravel() / NETWORKS)
 
 
 def _descend(X, shortfall, present, chances) -> list[np.ndarray]:
@@ -141,36 +152,28 @@ def _descend(X, shortfall, present, chances) -> list[np.ndarray]:
     return [x.detach().numpy().astype(float) for x in (hidden, bias, 0.2 * output)]
 
 
-def train_folds(examples: list[Example]) -> list[score.Network]:
-    jobs = (delayed(train)([x for x in examples if x.fold != k]) for k in range(folds.N_FOLDS))
-    return Parallel(-1)(jobs)
+def train_all(examples: list[Example]) -> tuple[Network, list[Network]]:
+    """Return the network that ships, and one for each fold."""
+    subsets = [[x for x in examples if x.fold != k] for k in range(folds.N_FOLDS)]
+    whole, *by_fold = Parallel(-1)(delayed(train)(x) for x in [examples, *subsets])
+    return whole, by_fold
 
 
-def as_json(network: score.Network) -> dict:
-    def rounded(values: np.ndarray) -> list[float]:
-        return [float(f"{x:.4g}") for x in values]
-
-    hidden = dict(zip(network.inputs, map(rounded, network.hidden), strict=True))
-    return {"hidden": hidden, "bias": rounded(network.bias), "output": rounded(network.output)}
-
-
-def chosen_ari(
-    examples: list[Example], networks: list[score.Network], without: str = ""
-) -> list[float]:
+def chosen_ari(examples: list[Example], networks: list[Network], without: str = "") -> list[float]:
     """Return the winners' mean ARI for each kind of example, with a start left out."""
     found: dict[str, list[float]] = {kind: [] for kind in SHARES}
     for i, x in enumerate(examples):
-        stays = x.starts != without
+        stays = x.notes["starts"] != without
         stays[0] |= not stays.any()
-        measured = x.measured.keeping(stays)
-        scores = networks[i % folds.N_FOLDS if x.fold < 0 else x.fold](measured)
+        measured = x.notes["measured"].keeping(stays)
+        scores = networks[i % folds.N_FOLDS if x.fold < 0 else x.fold](score.inputs(measured))
         found[x.kind].append(x.ari[stays][score.rank(scores, measured.agreement, 1)[0]])
     return [float(np.mean(values)) for values in found.values()]
 
 
-def print_removals(examples: list[Example], networks: list[score.Network]) -> None:
+def print_removals(examples: list[Example], networks: list[Network]) -> None:
     whole = np.array(chosen_ari(examples, networks))
-    starts = sorted({name for x in examples for name in x.starts})
+    starts = sorted({name for x in examples for name in x.notes["starts"]})
     rows = ([name, *(chosen_ari(examples, networks, name) - whole)] for name in starts)
     print_table("Change in ARI without a start", ["start", *SHARES], [["none: ARI", *whole], *rows])
     measures = sorted({score.measure_behind(name) for name in networks[0].inputs})
@@ -181,9 +184,9 @@ def print_removals(examples: list[Example], networks: list[score.Network]) -> No
     print_table("Change in ARI with a measure held at its mean", ["measure", *SHARES], rows)
 
 
-def blind(examples: list[Example], networks: list[score.Network], name: str) -> list[score.Network]:
+def blind(examples: list[Example], networks: list[Network], name: str) -> list[Network]:
     hidden = np.array([score.measure_behind(x) == name for x in networks[0].inputs])
-    pools = (np.column_stack(list(score.inputs(x.measured).values())) for x in examples[::10])
+    pools = (np.column_stack(list(x.inputs.values())) for x in examples[::10])
     mean = np.vstack(list(pools)).mean(axis=0) * hidden
     return [
         replace(x, hidden=x.hidden * ~hidden[:, None], bias=x.bias + mean @ x.hidden)
@@ -203,17 +206,14 @@ def main() -> None:
     if args.cache and args.cache.exists():
         examples = pickle.loads(args.cache.read_bytes())
     else:
-        examples = collect(args.generated)
+        examples = Parallel(-1, verbose=1)(delayed(example)(*x) for x in tasks(args.generated))
         if args.cache:
             args.cache.write_bytes(pickle.dumps(examples))
-    networks = train_folds(examples)
+    whole, networks = train_all(examples)
     if args.removals:
         print_removals(examples, networks)
         return
-    Path(score.__file__).with_suffix(".json").write_text(
-        json.dumps(as_json(train(examples))) + "\n"
-    )
-    folds.SCORES.write_text(json.dumps([as_json(network) for network in networks]) + "\n")
+    folds.write("score", whole, networks)
     if not args.quiet:
         quality.report_real(["LassoKMeans"], range(2), details=False)
 

@@ -78,6 +78,40 @@ def test_names_stay_text(library):
         assert {*NAMES[:3], r"_two\nlines\x1b[2J"} <= {text.get_text() for text in texts}
 
 
+def test_a_summary_opens_with_plain_words():
+    X, _ = three_groups(300, 2.5)
+    lines = str(fit(sc.LassoKMeans, np.exp(X), scaling="asinh").summary()).splitlines()
+    assert "groups" in lines[1]
+    assert not any(word in line for line in lines[:-2] for word in ("nats", "asinh", "penalty"))
+
+
+@pytest.mark.parametrize("unit", [1e-12, 0.1, 1, 1e6])
+def test_a_mean_of_zero_prints_as_zero(unit):
+    X = np.repeat(np.eye(3), 4, axis=1)[np.arange(300) % 3] * unit
+    first = str(fit(sc.LassoKMeans, X).summary(1)).splitlines()[5].split()
+    assert float(first[2].replace(",", "")) == pytest.approx(unit)
+    assert set("".join(first[3:])) <= set("0.")
+
+
+def test_a_dropped_marker_says_so():
+    summary = fit(sc.LassoKMeans, three_groups()[0], max_features=2).summary()
+    for marker in summary.clusters[0].markers:
+        assert marker.kept == (marker.name in summary.kept)
+        for text in (str(summary), summary._repr_html_()):
+            assert (f"{marker.name} (dropped)" in text) != marker.kept
+    assert not all(record["kept"] for record in summary.to_records())
+
+
+def test_stability_prints_as_tables():
+    table = pytest.importorskip("pandas").DataFrame(three_groups()[0], columns=NAMES)
+    found = sc.stability(sc.LassoKMeans(3, random_state=0), table, n_resamples=2)
+    rows = [line.split() for line in str(found).splitlines()]
+    assert ["2", "100%", "holds"] in rows
+    assert ["$", "spent", "100%"] in rows
+    assert "\x1b" not in str(found)
+    assert "&lt;script&gt;" in found._repr_html_()
+
+
 @each(HEADLINE)
 def test_stability_of_real_groups(kind, backend):
     found = sc.stability(kind(3, random_state=0), backend(three_groups()[0]), n_resamples=3)

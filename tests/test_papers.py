@@ -98,7 +98,7 @@ def test_names_as_people_type_them(typed, name):
 def test_the_published_route_builds_no_pool_and_reads_no_axes(name, monkeypatch):
     X, _ = documents(2500, 3000, own_words=50, zipf=False)
     monkeypatch.setattr(kmeans, "_Stack", None)
-    monkeypatch.setattr(score, "shipped", None)
+    monkeypatch.setattr(score, "predicted", None)
     params = {"l1_bound": 8, "scaling": "standard"} if name == "S-KM" else {}
     with any_verdict():
         model = sc.from_paper(name, 5, n_init=1, max_iter=3, random_state=0, **params).fit(X)

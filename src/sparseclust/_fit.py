@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,14 @@ from ._refine.mixture import refine_mixture
 from ._refine.results import Fitted
 from ._search import config
 from ._search.candidates import Candidate
-from ._search.evidence import evidence
+from ._search.n_clusters import rate_numbers
 from ._search.plan import Plan
+from ._search.pool import Options
 from ._search.problem import Problem
 from ._search.search import search
-from ._search.shortcut import shortcut
+from ._search.shortcut import plain_number, shortcut
 from ._search.space import Space
+from ._search.verdict import verdict
 
 
 class Described(NamedTuple):
@@ -34,35 +37,77 @@ class Described(NamedTuple):
     raw: Table
     draw: Draw  # the rows of the sample
 
+    def for_clusters(self, c: int) -> "Described":
+        table, raw = (replace(x, data=replace(x.data, n_clusters=c)) for x in self[:2])
+        return Described(table, table if self.raw is self.table else raw, self.draw)
+
 
 class Start(NamedTuple):
     problem: Problem
     candidate: Candidate
-    scores: dict[int, float] | None = None  # of each number of clusters, if that was to be chosen
 
 
 def fit(data: Dataset, plan: Plan, rng: np.random.Generator, n: int = 1) -> Iterator[Fitted]:
     """Yield the best fit, and then some from candidates that group the rows differently."""
-    for problem, candidate, scores in starts(data, plan, rng, n):
+    plan = _with_metric(data, plan, rng)
+    described = describe_and_draw(data, plan, rng)
+    if plan.n_clusters is None:
+        return _fits_of_best_number(described, plan, rng, n)
+    return _fits(described, plan, rng, n)
+
+
+def starts(data: Dataset, plan: Plan, rng: np.random.Generator) -> Iterator[Start]:
+    """Yield what `fit` would refine, for a given number of clusters."""
+    plan = _with_metric(data, plan, rng)
+    return _starts(describe_and_draw(data, plan, rng), plan, rng, 1)
+
+
+def _fits(described: Described, plan: Plan, rng: np.random.Generator, n: int) -> Iterator[Fitted]:
+    for problem, candidate in _starts(described, plan, rng, n):
         fitted = refine(problem, candidate, plan, rng)
         if plan.given_centers is None:
             fitted = numbered_by_appearance(fitted)
-        yield replace(fitted, evidence=assess(problem, fitted), n_clusters_scores=scores)
+        yield assessed(problem, fitted)
 
 
-def starts(data: Dataset, plan: Plan, rng: np.random.Generator, n: int = 1) -> Iterator[Start]:
+def _fits_of_best_number(
+    described: Described, plan: Plan, rng: np.random.Generator, n: int
+) -> Iterator[Fitted]:
+    """Fit the likeliest number of clusters, or 1 if that fit shows no groups."""
+
+    def fits_of(c: int) -> Iterator[Fitted]:
+        return _fits(described.for_clusters(c), replace(plan, n_clusters=c), rng, n)
+
+    odds = _odds_of_numbers(described, plan, rng)
+    fits = fits_of(max(odds, key=odds.__getitem__, default=1))
+    first = next(fits)
+    scores = {1: 0.0} | {c: first.evidence + float(x) for c, x in odds.items()}
+    for fitted in fits_of(1) if odds and first.evidence <= 0 else chain([first], fits):
+        yield replace(fitted, n_clusters_scores=scores)
+
+
+def _odds_of_numbers(
+    described: Described, plan: Plan, rng: np.random.Generator
+) -> dict[int, float]:
+    if described.table.data.n_clusters == 1:
+        return {}
+    if odds := plain_number(described.table, described.draw, plan, rng):
+        return odds
+    space = prepare(described, plan, rng).space.inliers
+    cosine = plan.metric != "euclidean" or not isinstance(plan.method, CMeans)
+    options = Options(Lasso(None), plan.scaling, cosine, relax=True, progress=plan.progress)
+    return rate_numbers(space, options) if space.most_clusters > 1 else {}
+
+
+def _starts(described: Described, plan: Plan, rng: np.random.Generator, n: int) -> Iterator[Start]:
     """Yield the best candidate, and about n in all. The pool is built only if it is needed."""
-    if plan.is_textbook and plan.metric == "auto" and plan.seeding is None:
-        plan = replace(plan, metric=_metric_of_the_lasso(data, plan, rng))
-    described = describe_and_draw(data, plan, rng)
     if quick := shortcut(described.table, described.draw, plan, n, rng):
         problem = _problem(described, quick.space, plan)
         yield from (Start(problem, candidate) for candidate in quick.candidates)
         if plan.is_textbook or quick.space.most_clusters > config.FULL_POOL_CLUSTERS:
             return
     problem = prepare(described, plan, rng)
-    found = search(problem, plan, rng, n)
-    yield from (Start(problem, candidate, found.scores) for candidate in found.candidates)
+    yield from (Start(problem, candidate) for candidate in search(problem, plan, rng, n))
 
 
 def describe_and_draw(data: Dataset, plan: Plan, rng: np.random.Generator) -> Described:
@@ -99,11 +144,16 @@ def _problem(described: Described, space: Space, plan: Plan) -> Problem:
     return Problem(table.widened() if space.shapes.strains_float32 else table, described.raw, space)
 
 
-def _metric_of_the_lasso(data: Dataset, plan: Plan, rng: np.random.Generator) -> str:
-    """Sums of squares cannot compare two metrics, so "auto" asks the lasso's search."""
+def _with_metric(data: Dataset, plan: Plan, rng: np.random.Generator) -> Plan:
+    """Sums of squares cannot compare two metrics, so a textbook "auto" asks the lasso's search."""
+    if not (plan.is_textbook and plan.metric == "auto" and plan.seeding is None):
+        return plan
     asked = replace(plan, method=CMeans(Hard(), Lasso(None)), scaling="auto", relax=True)
-    transform = next(starts(data, asked, rng)).candidate.scaling.transform
-    return "cosine" if transform.unit_rows else "euclidean"
+    if plan.n_clusters is None:
+        transform = next(fit(data, asked, rng)).model.transform
+    else:
+        transform = next(starts(data, asked, rng)).candidate.scaling.transform
+    return replace(plan, metric="cosine" if transform.unit_rows else "euclidean")
 
 
 def refine(problem: Problem, candidate: Candidate, plan: Plan, rng: np.random.Generator) -> Fitted:
@@ -129,9 +179,10 @@ def numbered_by_appearance(fitted: Fitted) -> Fitted:
     )
 
 
-def assess(problem: Problem, fitted: Fitted) -> float:
-    """Return the evidence for groups in the sample, as the fitted model labels it."""
+def assessed(problem: Problem, fitted: Fitted) -> Fitted:
+    """Add the verdict on the sample, as the fitted model labels it."""
     space = problem.space.inliers
     rows = fitted.data.subset(space.sample.draw.index)
     labels = rows.map(fitted.model.labels(rows), Output("int64"), HOST)
-    return evidence(space, labels, len(fitted.centers))
+    evidence, touching = verdict(space, labels, fitted.settings["scaling"])
+    return replace(fitted, evidence=evidence, clusters=replace(fitted.clusters, touching=touching))

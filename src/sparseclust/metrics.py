@@ -1,4 +1,4 @@
-"""The papers' measures of agreement between two labelings. Labels may be of any backend."""
+"""Agreement between two labelings, and validity of a fuzzy partition, on any backend."""
 
 from typing import Any
 
@@ -7,8 +7,16 @@ from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 
 from ._array.device import Host, to_host
+from ._inspect.validity import partition_coefficient, partition_entropy, xie_beni
 
-__all__ = ["accuracy_rate", "jaccard_index", "report"]
+__all__ = [
+    "accuracy_rate",
+    "jaccard_index",
+    "partition_coefficient",
+    "partition_entropy",
+    "report",
+    "xie_beni",
+]
 
 
 def accuracy_rate(labels_true: Any, labels_pred: Any) -> float:

@@ -16,7 +16,8 @@ from ._data.dataset import Dataset, Output
 from ._data.transform import Transform
 from ._estimators.base import BaseClusterer
 from ._estimators.checks import check_integer
-from ._estimators.summary import marker_columns, printable
+from ._estimators.summary import marker_columns
+from ._estimators.wording import printable
 from ._inspect.curves import PenaltyPath
 from ._methods.models import MixtureModel
 from ._methods.outliers import THRESHOLD
@@ -56,13 +57,13 @@ def importances(model: BaseClusterer, *, top: int = 20, ax: Axes | None = None) 
 def clusters(model: BaseClusterer, X: Any, *, max_rows: int = 5000, ax: Axes | None = None) -> Axes:
     """Draw rows on the plane of the fitted space that best separates the centres.
 
-    Of a long table about `max_rows` rows are drawn, with small clusters thinned least. A
-    mixture's outliers are crosses.
+    Of a long table about `max_rows` rows are drawn, with small clusters thinned least.
+    Outliers are crosses.
     """
     rows, labels = _thinned(model, X, check_integer("max_rows", max_rows, 1))
     points, centers = _plane(model, rows)
     outliers = np.zeros(len(labels), bool)
-    if isinstance(model._model, MixtureModel):
+    if model._model.outlier_scale is not None:
         with rows.device.computing():
             scores = rows.map(model._model.outlier_scores(rows), Output("float64"), HOST)
         outliers = scores > THRESHOLD

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import scenarios
-from helpers import HEADLINE, LASSO, any_verdict, ari, each, fit, three_groups
-from sklearn.datasets import load_iris, load_wine, make_blobs
+from helpers import HEADLINE, any_verdict, ari, each, fit, three_groups
+from sklearn.datasets import load_iris, load_wine
 
 import sparseclust as sc
 
@@ -112,38 +112,6 @@ def test_a_weak_column_is_found_on_all_rows(kind):
     X, y = three_groups(100_000)
     X[:, 10] += 0.04 * y
     assert fit(kind, X).get_support()[10]
-
-
-class TestNumberOfClusters:
-    @each(LASSO)
-    def test_three_groups(self, kind):
-        X, y = three_groups()
-        model = fit(kind, X, "auto", max_clusters=5)
-        assert list(model.n_clusters_scores_) == [1, 2, 3, 4, 5]
-        assert (
-            model.n_clusters_
-            == max(model.n_clusters_scores_, key=model.n_clusters_scores_.get)
-            == 3
-        )
-        assert ari(y, model.labels_) == 1
-        assert not hasattr(model.set_params(n_clusters=3).fit(X), "n_clusters_scores_")
-
-    @each([sc.LassoKMeans, sc.LassoTMixture])
-    def test_on_every_backend(self, kind, backend):
-        assert fit(kind, backend(three_groups()[0]), "auto", max_clusters=4).n_clusters_ == 3
-
-    @each(HEADLINE)
-    def test_noise_is_one_cluster(self, kind, rng):
-        assert fit(kind, rng.normal(size=(300, 10)), "auto").n_clusters_ == 1
-
-    def test_wine_has_three(self):
-        assert fit(sc.LassoKMeans, load_wine().data, "auto").n_clusters_ == 3
-
-    def test_the_edge_of_the_range_warns(self):
-        X, _ = make_blobs(420, 5, centers=7, center_box=(-20, 20), random_state=0)
-        assert fit(sc.LassoKMeans, X, "auto").n_clusters_ == 7
-        with pytest.warns(UserWarning, match="max_clusters"):
-            assert fit(sc.LassoKMeans, X, "auto", max_clusters=4).n_clusters_ == 4
 
 
 @each(HEADLINE)

@@ -11,8 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import sparseclust as sc
 from sparseclust._methods.feature_weights import Lasso
-from sparseclust._search import kmeans, scalings, score
-from sparseclust._search.evidence import evidence
+from sparseclust._search import kmeans, networks, scalings, score
 from sparseclust._search.graphs import neighbor_graph, spectral_embedding
 from sparseclust._search.likelihood import whiten
 from sparseclust._search.measures import measure
@@ -35,7 +34,7 @@ def test_one_imputed_row_does_not_hide_a_step(rng):
     Z = np.c_[np.r_[0.3, rng.integers(2, size=299)], 2 * rng.integers(5, size=300)]
     shapes = shapes_of(Z)
     np.testing.assert_allclose(shapes.step, [1, 2], atol=1e-6)
-    assert abs(np.corrcoef(normal_scores(Z, shapes).T)[0, 1]) < 0.2
+    assert abs(np.corrcoef(normal_scores(Z, shapes.step).T)[0, 1]) < 0.2
 
 
 def test_normal_scores_and_the_local_spread(rng):
@@ -43,7 +42,7 @@ def test_normal_scores_and_the_local_spread(rng):
     Z[:, 1] = (Z[:, 1] + 20 * np.sign(rng.normal(size=2000))) / 20
     shapes = shapes_of(Z)
     np.testing.assert_allclose(
-        normal_scores(Z, shapes), norm.ppf((rankdata(Z, axis=0) - 0.5) / 2000), atol=5e-3
+        normal_scores(Z, shapes.step), norm.ppf((rankdata(Z, axis=0) - 0.5) / 2000), atol=5e-3
     )
     np.testing.assert_allclose(shapes.local_spread, [1, 0.1], rtol=0.2)
     assert shapes.clumpiness[1] > 1 > 0.3 > shapes.clumpiness[0]
@@ -131,19 +130,14 @@ def test_separation_is_a_tied_mixtures_gain_over_one_gaussian():
     )
 
 
-def test_evidence_tells_groups_from_a_cut(rng):
-    X, y = three_groups()
-    assert evidence(space_of(X), y, 3) > 0 >= evidence(space_of(X), (X[:, 9] > 0) * 1, 2)
-
-
 def test_the_shipped_score_fits_todays_measures(rng):
     X, y = three_groups(300, 2.5)
     space = space_of(np.c_[X, np.eye(3)[rng.integers(3, size=300)]] * rng.uniform(0.1, 9, 23))
     pool = pool_of(space)
     measured = measure(space, pool, 3)
-    assert set(score.shipped().inputs) == set(score.inputs(measured))
+    assert set(networks.shipped("score").inputs) == set(score.inputs(measured))
     truth = np.array([ari(y, candidate.labels) for candidate in pool.candidates])
-    scores = score.shipped()(measured)
+    scores = score.predicted(measured)
     assert truth.min() < 0.1 < 0.9 < truth[scores.argmax()]
     assert np.corrcoef(truth, scores)[0, 1] > 0.9
 

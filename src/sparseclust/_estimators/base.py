@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from .. import _fit
 from .._array.device import Array, Device, Host, device_of, to_host
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
+from .._data.blocks import Block
 from .._data.containers import Input, read_input
 from .._data.dataset import Dataset, Kernel, Output
 from .._methods.cmeans import CMeans
@@ -71,8 +72,9 @@ class BaseClusterer(
 ):
     """An estimator checks its parameters, hands a `Plan` to the pipeline, and keeps the result."""
 
-    n_clusters: int = 8
+    n_clusters: int | Literal["auto"] = 8
     _: KW_ONLY
+    max_clusters: int = 32
     init: Literal["auto", "k-means++", "random"] | Array = "auto"
     n_init: int = 10
     max_iter: int = 300
@@ -188,16 +190,18 @@ class BaseClusterer(
     def _method(self) -> CMeans | TMixture:
         raise NotImplementedError
 
-    def _number(self) -> int | None:
-        return check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
-
     def _plan(self) -> Plan:
         n_init = check_integer("n_init", self.n_init, 1)
         stop = Stop(
             check_integer("max_iter", self.max_iter, 1), check_number("tol", self.tol, "[0, inf)")
         )
         return Plan(
-            self._method(), self._number(), stop, n_init=n_init, seeding=seeding(self.init, n_init)
+            self._method(),
+            check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS, ("auto",)),
+            stop,
+            max_clusters=check_integer("max_clusters", self.max_clusters, 2, MAX_CLUSTERS),
+            n_init=n_init,
+            seeding=seeding(self.init, n_init),
         )
 
     def _admit(self, data: Dataset, plan: Plan) -> Dataset:
@@ -267,7 +271,20 @@ class BaseClusterer(
 
     def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
         """Return the fitted attributes that have an entry for each row."""
-        raise NotImplementedError
+        model = fitted.model
+        outputs = {"labels": Output("int64")}
+        if "m" in fitted.settings:
+            outputs["memberships"] = Output(given.output_dtype, (len(model.centers),))
+        if model.outlier_scale is not None:
+            outputs["outliers"] = Output("bool")
+        results = model.row_results(fitted.data)
+
+        def kernel(block: Block) -> list[Array]:
+            found = results(block)
+            return [found[name] for name in outputs]
+
+        arrays = fitted.data.map_many(kernel, list(outputs.values()), given.output_device)
+        return {f"{name}_": array for name, array in zip(outputs, arrays, strict=True)}
 
     def _read(self, X: Any, sample_weight: Any = None) -> Input:
         """Return new rows under the model's transform, checked block by block as they are read."""
@@ -304,21 +321,6 @@ class BaseClusterer(
         return self.n_clusters_
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class ChoosesNumber(BaseClusterer):
-    """For estimators that take `n_clusters="auto"`."""
-
-    n_clusters: int | Literal["auto"] = field(default=8, kw_only=False)  # type: ignore[assignment]
-    max_clusters: int = 10
-
-    def _number(self) -> int | None:
-        return check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS, ("auto",))
-
-    def _plan(self) -> Plan:
-        most = check_integer("max_clusters", self.max_clusters, 2, MAX_CLUSTERS)
-        return replace(super()._plan(), max_clusters=most)
-
-
 class SoftMixin:
     """For estimators whose memberships sum to 1."""
 
@@ -338,6 +340,34 @@ class SoftMixin:
         array of shape (n_samples, n_clusters)
         """
         return self._memberships(X)
+
+
+class OutlierMixin:
+    """For the estimators in which stray rows have no say."""
+
+    outliers_: Array
+
+    def outlier_score(self: Any, X: Any) -> Array:
+        """Return how far each row is from its nearest centre, as a robust z-score.
+
+        It is taken in the fit's own distance: for k-means and c-means, in the kept columns.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            Above 3.5 for an outlier.
+        """
+        new = self._read(X)
+        if self._model.outlier_scale is None:
+            raise ValueError(
+                "This model was saved by release 0.1.0, which kept no scale for the outlier scores "
+                "of k-means and c-means. Fit it again."
+            )
+        return self._map(new, self._model.outlier_scores, Output(new.output_dtype))
 
 
 def exported(value: Any, device: Device, dtype: str) -> Any:

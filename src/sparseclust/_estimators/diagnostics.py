@@ -11,12 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from .._methods.cmeans import CMeans
 from .._refine.results import Fitted
 from .._search.plan import Plan
+from .wording import verdict_in_words
 
 _STAGES = ("describe", "search", "refine")
 
 
 class NoStructureWarning(UserWarning):
-    """The data shows no evidence of groups: the clusters returned may be an arbitrary cut."""
+    """The data shows no evidence of groups: the clusters returned are slices of one cloud."""
 
 
 def warn_about(fitted: Fitted, plan: Plan) -> None:
@@ -39,8 +40,9 @@ def warn_about(fitted: Fitted, plan: Plan) -> None:
         finding = f"Only {filled} of {c} clusters hold rows"
         warn(ConvergenceWarning, finding, "Try fewer clusters, or allow more columns")
     if c > 1 and fitted.evidence <= 0:
-        finding = f"No evidence of {c} groups (evidence_ = {fitted.evidence:.1f})"
-        warn(NoStructureWarning, finding, "The clusters may be an arbitrary cut of the data")
+        finding = verdict_in_words(fitted.evidence, fitted.clusters)
+        advice = "They can serve as segments, but other cuts would be as good"
+        warn(NoStructureWarning, f"{finding} (evidence_ = {fitted.evidence:.1f})", advice)
     if plan.n_clusters is None and c == plan.max_clusters:
         finding = f"The best number of clusters, {c}, is at the edge of the range"
         warn(UserWarning, finding, "There may be more: raise max_clusters")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from .._methods.cmeans import CMeans
 from .._methods.memberships import Hard
 from .._search.plan import Plan
-from .base import ChoosesNumber, SoftMixin
+from .base import SoftMixin
 from .checks import Auto, check_flag, fuzzy, lasso, possibilistic
 from .weighted import PossibilisticMixin, ScalingClusterer
 
@@ -15,7 +15,7 @@ class _LassoAttributes:
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _LassoClusterer(_LassoAttributes, ChoosesNumber, ScalingClusterer):
+class _LassoClusterer(_LassoAttributes, ScalingClusterer):
     penalty: Auto = "auto"
     max_features: int | None = None
     relax: bool = True
@@ -36,7 +36,7 @@ class LassoKMeans(_LassoClusterer):
     ----------
     n_clusters : int or "auto", default=8
         The number of clusters. "auto" chooses it.
-    max_clusters : int, default=10
+    max_clusters : int, default=32
         The largest number that "auto" tries.
     penalty : float or "auto", default="auto"
         The share of its variance, in [0, 1), that the clusters must explain for a column to be
@@ -85,8 +85,10 @@ class LassoKMeans(_LassoClusterer):
         The columns' weights in the distance.
     relaxed_ : bool
         Whether the kept columns have equal, frozen weights.
+    outliers_ : array of shape (n_samples,)
+        The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
     n_clusters_, penalty_, scaling_, metric_ : as the parameters
@@ -123,7 +125,7 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
     ----------
     n_clusters : int or "auto", default=8
         The number of clusters. "auto" chooses it.
-    max_clusters : int, default=10
+    max_clusters : int, default=32
         The largest number that "auto" tries.
     penalty : float or "auto", default="auto"
         The share of its variance, in [0, 1), that the clusters must explain for a column to be
@@ -175,8 +177,10 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
         The columns' weights in the distance.
     relaxed_ : bool
         Whether the kept columns have equal, frozen weights.
+    outliers_ : array of shape (n_samples,)
+        The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
     n_clusters_, penalty_, m_, scaling_, metric_ : as the parameters
@@ -215,7 +219,7 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
     ----------
     n_clusters : int or "auto", default=8
         The number of clusters. "auto" chooses it.
-    max_clusters : int, default=10
+    max_clusters : int, default=32
         The largest number that "auto" tries.
     penalty : float or "auto", default="auto"
         The share of its variance, in [0, 1), that the clusters must explain for a column to be
@@ -270,8 +274,10 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
         The columns' weights in the distance.
     relaxed_ : bool
         Whether the kept columns have equal, frozen weights.
+    outliers_ : array of shape (n_samples,)
+        The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
     n_clusters_, penalty_, m_, scaling_, metric_ : as the parameters

@@ -7,14 +7,13 @@ import numpy as np
 
 from .._array.device import Array, Host, namespace
 from .._data.blocks import Block
-from .._data.containers import Input
 from .._data.dataset import Dataset, Output
 from .._methods.covariances import FullCovariance
 from .._methods.models import MixtureModel
 from .._methods.tmixture import TMixture
 from .._refine.results import Fitted
 from .._search.plan import Plan
-from .base import BaseClusterer, SoftMixin
+from .base import BaseClusterer, OutlierMixin, SoftMixin
 from .checks import check_number
 
 MAX_COVARIANCE_BYTES = 1 << 32
@@ -25,27 +24,12 @@ class _MixtureAttributes:
     weights_: Array
     covariances_: Array
     df_: float
-    outliers_: Array
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class MixtureClusterer(_MixtureAttributes, SoftMixin, BaseClusterer):
+class MixtureClusterer(_MixtureAttributes, OutlierMixin, SoftMixin, BaseClusterer):
     m: float = 1.5
     tol: float = 1e-4
-
-    def outlier_score(self, X: Any) -> Array:
-        """Return how far each row is from its nearest centre, as a robust z-score.
-
-        Parameters
-        ----------
-        X : array of shape (n_samples, n_features)
-
-        Returns
-        -------
-        array of shape (n_samples,)
-        """
-        new = self._read(X)
-        return self._map(new, self._model.outlier_scores, Output(new.output_dtype))
 
     def score_samples(self, X: Any) -> Array:
         """Return the log density at each row, over the columns that varied in training.
@@ -91,7 +75,7 @@ class MixtureClusterer(_MixtureAttributes, SoftMixin, BaseClusterer):
     def _admit(self, data: Dataset, plan: Plan) -> Dataset:
         assert isinstance(plan.method, TMixture)
         if isinstance(plan.method.covariance, FullCovariance):
-            _require_room(plan.n_clusters or 1, data.source.n_columns)
+            _require_room(plan.n_clusters or plan.max_clusters, data.source.n_columns)
             # A Cholesky factor loses half the digits of a nearly singular covariance.
             data = replace(data, dtype=data.device.widest)
         return super()._admit(data, plan)
@@ -103,17 +87,6 @@ class MixtureClusterer(_MixtureAttributes, SoftMixin, BaseClusterer):
             "weights_": model.proportions / model.proportions.sum(),
             "covariances_": _covariances(model, len(fitted.importances)),
         }
-
-    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
-        model = fitted.model
-        assert isinstance(model, MixtureModel)
-        outputs = [
-            Output("int64"),
-            Output(given.output_dtype, (len(model.centers),)),
-            Output("bool"),
-        ]
-        found = fitted.data.map_many(model.row_results(fitted.data), outputs, given.output_device)
-        return dict(zip(("labels_", "memberships_", "outliers_"), found, strict=True))
 
 
 def _require_room(c: int, p: int) -> None:

@@ -8,7 +8,6 @@ from .._methods.covariances import Covariance, FullCovariance, TiedDiagonal
 from .._methods.ebic import Ebic, Keep
 from .._methods.tmixture import TMixture
 from .._search.plan import Plan
-from .base import ChoosesNumber
 from .checks import Auto, check_choice, degrees_of_freedom, means_penalty
 from .mixture_base import MixtureClusterer
 
@@ -19,7 +18,7 @@ class _LassoAttributes:
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _LassoMixture(_LassoAttributes, ChoosesNumber, MixtureClusterer):
+class _LassoMixture(_LassoAttributes, MixtureClusterer):
     penalty: Auto = "auto"
     lam: float | None = None
     max_features: int | None = None
@@ -56,7 +55,7 @@ class LassoTMixture(_LassoMixture):
     ----------
     n_clusters : int or "auto", default=8
         The number of clusters. "auto" chooses it.
-    max_clusters : int, default=10
+    max_clusters : int, default=32
         The largest number that "auto" tries.
     penalty : float or "auto", default="auto"
         The z-score by which some cluster's mean must leave the common one for a column to be kept.
@@ -108,7 +107,7 @@ class LassoTMixture(_LassoMixture):
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
     n_clusters_, penalty_, lam_, m_, df_, scaling_ : as the parameters
@@ -144,7 +143,7 @@ class LassoGaussianMixture(_LassoMixture):
     ----------
     n_clusters : int or "auto", default=8
         The number of clusters. "auto" chooses it.
-    max_clusters : int, default=10
+    max_clusters : int, default=32
         The largest number that "auto" tries.
     penalty : float or "auto", default="auto"
         The z-score by which some cluster's mean must leave the common one for a column to be kept.
@@ -194,7 +193,7 @@ class LassoGaussianMixture(_LassoMixture):
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
     n_clusters_, penalty_, lam_, m_, scaling_ : as the parameters
@@ -221,8 +220,10 @@ class FuzzyTMixture(_PlainMixture):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     covariance_type : {"full", "tied_diag"}, default="full"
         A full covariance for each cluster, or one diagonal variance for all.
     m : float, default=1.5
@@ -264,7 +265,9 @@ class FuzzyTMixture(_PlainMixture):
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, m_, df_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
@@ -291,8 +294,10 @@ class FuzzyGaussianMixture(_PlainMixture):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     covariance_type : {"full", "tied_diag"}, default="full"
         A full covariance for each cluster, or one diagonal variance for all.
     m : float, default=1.5
@@ -332,7 +337,9 @@ class FuzzyGaussianMixture(_PlainMixture):
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, m_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)

@@ -1,6 +1,6 @@
 """The estimators under the names, and with the settings, that the papers give them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from .base import BaseClusterer
 from .lasso import LassoFuzzyCMeans, LassoKMeans, LassoPossibilisticCMeans
@@ -31,7 +31,7 @@ METHODS: dict[str, tuple[type[BaseClusterer], dict[str, Any]]] = {
 }
 
 
-def from_paper(name: str, n_clusters: int = 8, **params: Any) -> BaseClusterer:
+def from_paper(name: str, n_clusters: int | Literal["auto"] = 8, **params: Any) -> BaseClusterer:
     """Return the estimator for a method's name in the papers, set up as published.
 
     That means k-means++ starts for the ++ names and random rows for the rest, `m=2` for the
@@ -42,7 +42,7 @@ def from_paper(name: str, n_clusters: int = 8, **params: Any) -> BaseClusterer:
     ----------
     name : str
         Such as "S-FCM-Lasso", "Lasso-KM++" or "F-MT-Lasso", in any letter case.
-    n_clusters : int, default=8
+    n_clusters : int or "auto", default=8
     **params
         Any parameters of the estimator, which override the published ones. F-MT-Lasso's lambda
         is `lam`. The other two papers' has no meaning once their weights are repaired: `penalty`

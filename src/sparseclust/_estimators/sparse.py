@@ -28,8 +28,10 @@ class SparseKMeans(_SparseClusterer):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     l1_bound : float or "auto", default="auto"
         The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
     scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
@@ -68,8 +70,12 @@ class SparseKMeans(_SparseClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
+    outliers_ : array of shape (n_samples,)
+        The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, l1_bound_, scaling_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
@@ -101,8 +107,10 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     l1_bound : float or "auto", default="auto"
         The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
     m : float or "auto", default="auto"
@@ -144,8 +152,12 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
+    outliers_ : array of shape (n_samples,)
+        The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, l1_bound_, m_, scaling_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
@@ -174,8 +186,10 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     l1_bound : float or "auto", default="auto"
         The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
     m : float or "auto", default="auto"
@@ -220,8 +234,12 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
+    outliers_ : array of shape (n_samples,)
+        The mask of rows whose `outlier_score` is above 3.5.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, l1_bound_, m_, scaling_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)

@@ -1,19 +1,25 @@
 """`summary()`: each cluster's size and markers, as data, text and HTML."""
 
+import math
 from dataclasses import asdict, dataclass
 from html import escape
+from itertools import islice
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._array.device import Host, to_host
 from .._refine.results import Clusters
+from .wording import aligned, html_block, html_row, listed, printable, verdict_in_words
 
 if TYPE_CHECKING:
     from .base import BaseClusterer
 
 _LEAST_EFFECT = 0.2
 _NAMES_SHOWN = 12
+_LINE = 100
+_DROPPED = "(dropped)"
 _HEADINGS = ("column", "effect", "mean", "others", "other clusters")
 
 
@@ -24,6 +30,7 @@ class Marker:
     `mean` and `others` are its means in that cluster and in all other rows, in the caller's
     units. `effect` is their difference in standard deviations of the column. `lowest` and
     `highest` span the other clusters' means: a cluster between them stands apart with no effect.
+    `kept` is False for a column that differs but has no weight in the fit.
     """
 
     name: str
@@ -33,6 +40,7 @@ class Marker:
     others: float
     lowest: float
     highest: float
+    kept: bool
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,10 @@ class Summary:
         The values that the fit chose or used: `penalty` or `l1_bound`, `scaling`, `m`, `df`, and
         `metric` if it is the cosine.
     evidence : float
+    verdict : str
+        In words: whether these are separate groups, or slices of one cloud.
+    touching : list of (int, int)
+        The pairs of clusters that run into each other.
     difference : str or None
         For a model from `alternatives`, how its grouping differs from the first.
     """
@@ -69,6 +81,8 @@ class Summary:
     n_features: int
     settings: dict[str, Any]
     evidence: float
+    verdict: str
+    touching: list[tuple[int, int]]
     difference: str | None = None
 
     def to_records(self) -> list[dict[str, Any]]:
@@ -80,18 +94,13 @@ class Summary:
         ]
 
     def __repr__(self) -> str:
-        tables = [[_HEADINGS, *map(_cells, cluster.markers)] for cluster in self.clusters]
-        widths = [
-            max(len(row[i]) for table in tables for row in table) for i in range(len(_HEADINGS))
-        ]
-        lines = [self._title()]
-        for cluster, table in zip(self.clusters, tables, strict=True):
+        cells = [_cells(marker) for cluster in self.clusters for marker in cluster.markers]
+        head, *rows = aligned([_HEADINGS, *cells])
+        remaining = iter(rows)
+        lines = [self._title(), fill(self.verdict, _LINE)]
+        for cluster in self.clusters:
             lines += ["", _caption(cluster)]
-            for name, *numbers in table if cluster.markers else ():
-                aligned = (
-                    cell.rjust(width) for cell, width in zip(numbers, widths[1:], strict=True)
-                )
-                lines.append("  ".join(["", name.ljust(widths[0]), *aligned]))
+            lines += [head, *islice(remaining, len(cluster.markers))] if cluster.markers else []
         return "\n".join([*lines, "", *self._footer()])
 
     def _repr_html_(self) -> str:
@@ -100,63 +109,65 @@ class Summary:
             rows.append(
                 f'<tr><th colspan="5" style="text-align:left">{_caption(cluster)}</th></tr>'
             )
-            rows += [_html_row("td", _cells(marker)) for marker in cluster.markers]
-        head = _html_row("th", _HEADINGS)
+            rows += [html_row("td", _cells(marker)) for marker in cluster.markers]
+        head = html_row("th", _HEADINGS)
         table = f"<table><thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
         footer = "<br>".join(map(escape, self._footer()))
-        content = f"<b>{escape(self._title())}</b>{table}<p>{footer}</p>"
-        # These classes keep MathJax from reading a dollar sign in a column's name as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+        title = f"<b>{escape(self._title())}</b><p>{escape(self.verdict)}</p>"
+        return html_block(f"{title}{table}<p>{footer}</p>")
 
     def _title(self) -> str:
         return f"{self.estimator}: {len(self.clusters)} cluster{'s' * (len(self.clusters) > 1)}"
 
     def _footer(self) -> list[str]:
-        names = listed(self.kept, _NAMES_SHOWN)
-        used = (
+        markers = [marker for cluster in self.clusters for marker in cluster.markers]
+        used = ", ".join(
             f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
             for name, value in self.settings.items()
         )
-        verdict = "" if self.evidence > 0 else " (no sign of groups)"
-        return [
-            f"Kept {len(self.kept):,} of {self.n_features:,} columns: {names}",
-            f"Fitted with {', '.join(used)}",
-            f"Evidence: {self.evidence:,.1f} nats{verdict}",
-            *filter(None, [self.difference]),
+        lines = [
+            "Effect is the difference from the other rows, in standard deviations"
+            if markers
+            else None,
+            f"{_DROPPED} marks a column that differs, but was not used to form the clusters"
+            if not all(marker.kept for marker in markers)
+            else None,
+            f"Kept {len(self.kept):,} of {self.n_features:,} columns: "
+            f"{listed(self.kept, _NAMES_SHOWN)}",
+            self.difference,
+            f"Fitted with {used}",
+            f"Evidence: {self.evidence:,.1f} (above 0 speaks for groups)"
+            if len(self.clusters) > 1
+            else None,
         ]
-
-
-def printable(name: str) -> str:
-    """Spell out control characters, which would break a table or steer a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in name)
-
-
-def listed(names: list[str], most: int) -> str:
-    return ", ".join(map(printable, names[:most])) + ", ..." * (len(names) > most)
+        return list(filter(None, lines))
 
 
 def _caption(cluster: ClusterSummary) -> str:
-    return f"Cluster {cluster.label}: {cluster.size:,} rows ({cluster.share:.1%})"
+    share = "under 0.1%" if 0 < cluster.share < 0.001 else f"{cluster.share:.1%}"
+    return f"Cluster {cluster.label}: {cluster.size:,} row{'s' * (cluster.size != 1)} ({share})"
 
 
 def _cells(marker: Marker) -> tuple[str, ...]:
-    means = (marker.mean, marker.others, marker.lowest, marker.highest)
-    # Enough digits to show the differences, even far from zero.
-    digits = 3 + int(np.log10(max(np.abs(means).max() / np.ptp(means), 1)))
-    mean, others, lowest, highest = (
-        f"{x:,.0f}" if 10**digits <= np.abs(means).max() < 1e9 else f"{x:.{digits}g}" for x in means
+    mean, others, lowest, highest = _written(
+        np.array([marker.mean, marker.others, marker.lowest, marker.highest])
     )
     return (
-        printable(marker.name),
-        f"{marker.effect:+.2f}",
+        printable(marker.name) + ("" if marker.kept else f" {_DROPPED}"),
+        f"{marker.effect:+z.2f}",
         mean,
         others,
         lowest if lowest == highest else f"{lowest} to {highest}",
     )
 
 
-def _html_row(tag: str, cells: tuple[str, ...]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+def _written(means: Host) -> list[str]:
+    """Write means with the decimals that show their differences, and no rounding residue."""
+    decimals = 2 - math.floor(math.log10(np.ptp(means)))
+    if decimals <= 8 and np.abs(means).max() < 1e15:
+        return [f"{x:z,.{max(decimals, 0)}f}" for x in means]
+    digits = 3 + int(math.log10(max(np.abs(means).max() / np.ptp(means), 1)))
+    return [f"{round(float(x), decimals):z.{digits}g}" for x in means]
 
 
 def _contrast(clusters: Clusters, k: int) -> tuple[Host, Host]:
@@ -195,7 +206,8 @@ def _marker(clusters: Clusters, k: int, j: int, name: str) -> Marker:
     column = means[:, j]
     others = float(share @ column)
     effect = (mean - others) / float(clusters.std[j])
-    return Marker(name, j, effect, mean, others, float(column.min()), float(column.max()))
+    kept = bool(clusters.support[j])
+    return Marker(name, j, effect, mean, others, float(column.min()), float(column.max()), kept)
 
 
 def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
@@ -220,5 +232,7 @@ def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
         len(names),
         settings,
         model.evidence_,
+        f"{verdict_in_words(model.evidence_, clusters)}.",
+        [] if clusters.touching is None else list(map(tuple, clusters.touching.tolist())),
         model._difference,
     )

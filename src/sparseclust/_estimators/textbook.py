@@ -29,8 +29,10 @@ class KMeans(_TextbookClusterer):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     metric : {"euclidean", "cosine", "auto"}, default="euclidean"
         "cosine" groups rows by their direction alone. "auto" takes the one that `LassoKMeans`
         would.
@@ -63,7 +65,9 @@ class KMeans(_TextbookClusterer):
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
@@ -90,8 +94,10 @@ class FuzzyCMeans(SoftMixin, _TextbookClusterer):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     m : float or "auto", default="auto"
         The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
         stay apart.
@@ -127,7 +133,9 @@ class FuzzyCMeans(SoftMixin, _TextbookClusterer):
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, m_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
@@ -157,8 +165,10 @@ class PossibilisticCMeans(PossibilisticMixin, _TextbookClusterer):
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it.
+    max_clusters : int, default=32
+        The largest number that "auto" tries.
     m : float or "auto", default="auto"
         The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
         stay apart.
@@ -197,7 +207,9 @@ class PossibilisticCMeans(PossibilisticMixin, _TextbookClusterer):
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
     evidence_ : float
-        Nats in favour of groups. At or below 0, the fit warns.
+        The log odds of groups against slices of one cloud. At or below 0, the fit warns.
+    n_clusters_scores_ : dict of int to float
+        Under "auto", the score of each number.
     n_clusters_, m_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)

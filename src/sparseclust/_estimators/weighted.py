@@ -5,14 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from .._array.device import Array
-from .._data.containers import Input
-from .._data.dataset import Output
-from .._methods.memberships import Hard
-from .._methods.models import CMeansModel
 from .._refine.results import Fitted
 from .._search import scalings
 from .._search.plan import Plan
-from .base import BaseClusterer
+from .base import BaseClusterer, OutlierMixin
 from .checks import check_choice
 
 Metric: TypeAlias = Literal["auto", "euclidean", "cosine"]
@@ -53,21 +49,9 @@ class WeightedClusterer(_WeightedAttributes, BaseClusterer):
     def _attributes(self, fitted: Fitted) -> dict[str, Any]:
         return super()._attributes(fitted) | {"feature_weights_": fitted.weights}
 
-    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
-        model = fitted.model
-        data = fitted.data
-        assert isinstance(model, CMeansModel)
-        labels = model.labels(data)
-        if isinstance(model.membership, Hard):
-            return {"labels_": data.map(labels, Output("int64"), given.output_device)}
-        memberships = model.memberships(data)
-        outputs = [Output("int64"), Output(given.output_dtype, (len(model.centers),))]
-        found = data.map_many(lambda x: (labels(x), memberships(x)), outputs, given.output_device)
-        return dict(zip(("labels_", "memberships_"), found, strict=True))
-
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class ScalingClusterer(WeightedClusterer):
+class ScalingClusterer(OutlierMixin, WeightedClusterer):
     scaling: Literal["auto", "standard", "asinh", "local", "log", "damped"] | None = "auto"
 
     def _plan(self) -> Plan:

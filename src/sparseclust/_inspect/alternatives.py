@@ -10,7 +10,7 @@ from .._array.device import Host, to_host
 from .._estimators.base import BaseClusterer
 from .._estimators.checks import check_integer
 from .._estimators.diagnostics import warn_about
-from .._estimators.summary import listed
+from .._estimators.wording import listed
 from .comparing import compared_rows, labels_of, require_estimator
 
 Estimator = TypeVar("Estimator", bound=BaseClusterer)

@@ -104,7 +104,7 @@ def penalty_path(
 
 def _walk(job: Job, grid: Host | None, size: int) -> Iterator[Fitted]:
     searched = _at_penalty(job.plan, None)
-    problem, candidate, _ = next(_fit.starts(job.input.data, searched, job.rng))
+    problem, candidate = next(_fit.starts(job.input.data, searched, job.rng))
     # Clusters keep the numbers of the first fit, which is the one that `fit` would find.
     first = _fit.refine(problem, candidate, searched, job.rng)
     first = first if job.plan.given_centers is not None else _fit.numbered_by_appearance(first)
@@ -173,7 +173,7 @@ def gap_statistic(
     with estimator._job(X, sample_weight) as job:
         assert isinstance(job.plan.method, CMeans)
         plan = replace(job.plan, method=replace(job.plan.method, weight_rule=L1Bound(None)))
-        problem, candidate, _ = next(_fit.starts(job.input.data, plan, job.rng))
+        problem, candidate = next(_fit.starts(job.input.data, plan, job.rng))
         curve = choose_bound(problem, candidate, plan, job.rng, grid, n_shuffles).curve
     assert curve is not None
     return curve

@@ -8,18 +8,25 @@ from sklearn.base import clone
 from sklearn.metrics.cluster import contingency_matrix
 
 from .. import _fit
-from .._array.device import Array, Host
+from .._array.device import Array, Host, to_host
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
 from .._data.dataset import Dataset
 from .._estimators.base import BaseClusterer, exported
 from .._estimators.checks import check_integer, check_number
+from .._estimators.wording import aligned, html_block, html_row, printable
 from .comparing import compared_rows, labels_of, require_estimator
 
+_HOLDS = 0.85
+_CUT = 0.7
+_COLUMNS_SHOWN = 15
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Stability:
-    """What resampling leaves of a fit. Arrays are of the type, and on the device, of X.
+    """What resampling leaves of a fit. It prints as two tables.
+
+    Arrays are of the type, and on the device, of X.
 
     Attributes
     ----------
@@ -34,6 +41,34 @@ class Stability:
     feature_frequency: Array
     cluster_jaccard: Array
     feature_names: list[str]
+
+    def __repr__(self) -> str:
+        return "\n\n".join("\n".join([title, *aligned(rows)]) for title, rows in self._tables())
+
+    def _repr_html_(self) -> str:
+        tables = (
+            f"<b>{title}</b><table>{html_row('th', head)}"
+            f"{''.join(html_row('td', row) for row in rows)}</table>"
+            for title, (head, *rows) in self._tables()
+        )
+        return html_block("".join(tables))
+
+    def _tables(self) -> list[tuple[str, list[tuple[str, ...]]]]:
+        clusters = [
+            (str(k), f"{x:.0%}", "holds" if x >= _HOLDS else "may be a cut" if x < _CUT else "fair")
+            for k, x in enumerate(to_host(self.cluster_jaccard))
+        ]
+        frequency = to_host(self.feature_frequency)
+        ever = np.count_nonzero(frequency)
+        shown = np.argsort(-frequency, kind="stable")[: min(ever, _COLUMNS_SHOWN)]
+        columns = [(printable(str(self.feature_names[j])), f"{frequency[j]:.0%}") for j in shown]
+        return [
+            ("How well each cluster comes back", [("cluster", "overlap", "verdict"), *clusters]),
+            (
+                f"How often each column is kept ({len(shown)} of the {ever:,} that ever are)",
+                [("column", "resamples"), *columns],
+            ),
+        ]
 
 
 def stability(
@@ -92,7 +127,7 @@ def stability(
     size = max(round(fraction * data.n_counted), c)
     for _ in range(n_resamples):
         with data.device.computing(), own_threads():
-            problem, candidate, _ = next(_fit.starts(_resampled(data, size, rng), plan, rng))
+            problem, candidate = next(_fit.starts(_resampled(data, size, rng), plan, rng))
             fitted = _fit.refine(problem, candidate, plan, rng)
         kept += fitted.clusters.support
         overlap += _best_overlaps(reference, labels_of(fitted.model, rows, fitted.data.dtype), c)

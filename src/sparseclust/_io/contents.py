@@ -53,8 +53,12 @@ class Contents:
                 model.covariances, (width,) if model.covariances.ndim == 1 else (c, width, width)
             )
             _finite(model.proportions, (c,))
-            _finite(model.outlier_scale, (2, c))
             _require((model.variances > 0).all() and model.df > 0 and model.m >= 1)
+        if model.outlier_scale is not None:
+            _finite(model.outlier_scale, (2, c))
+            _require((model.outlier_scale[1] > 0).all())
+        if (touching := self.clusters.touching) is not None:
+            _require(touching.shape[1:] == (2,) and np.isin(touching, range(c)).all())
         for value in self.attributes.values():
             _require(np.asarray(value).dtype.kind != "f" or not np.isnan(value).any())
 

@@ -1,6 +1,7 @@
-"""The writer and the reader of format version 2, which adds the row step of the cosine.
+"""The writer and the reader of format version 2.
 
-Keys are literal, so that records can be renamed without changing a file.
+It adds the row step of the cosine, the outlier scale of k-means and c-means, and the clusters that
+touch. Keys are literal, so that records can be renamed without changing a file.
 """
 
 from typing import Any
@@ -25,6 +26,7 @@ def write(contents: Contents) -> dict[str, Any]:
             "means": clusters.means,
             "std": clusters.std,
             "support": clusters.support,
+            "touching": clusters.touching,
         },
         "precision": contents.precision,
         "output_config": contents.output_config,
@@ -40,7 +42,11 @@ def read(header: dict[str, Any]) -> Contents:
         attributes=header["attributes"],
         model=_model(header["model"], _transform(header["transform"])),
         clusters=Clusters(
-            clusters["mass"], clusters["means"], clusters["std"], clusters["support"]
+            clusters["mass"],
+            clusters["means"],
+            clusters["std"],
+            clusters["support"],
+            clusters["touching"],
         ),
         precision=header["precision"],
         output_config=header["output_config"],
@@ -74,6 +80,7 @@ def _model_fields(model: Model) -> dict[str, Any]:
             "weights": model.weights,
             "unit": model.unit,
             "membership": _membership_fields(model.membership),
+            "outlier_scale": model.outlier_scale,
         }
     return {
         "family": "mixture",
@@ -90,7 +97,12 @@ def _model(fields: dict[str, Any], transform: Transform) -> Model:
     if fields["family"] == "c-means":
         membership = _membership(fields["membership"])
         return CMeansModel(
-            transform, fields["centers"], fields["weights"], fields["unit"], membership
+            transform,
+            fields["centers"],
+            fields["weights"],
+            fields["unit"],
+            membership,
+            fields["outlier_scale"],
         )
     return MixtureModel(
         transform=transform,

@@ -32,12 +32,21 @@ class Distances:
 
     def squared(self, block: Block, squares: Block | None = None) -> Array:
         """Return sum_j w_j (z_ij - v_kj)^2 as (..., c, n). It is never zero."""
-        distances = self.relative(block)
+        return self._completed(self.relative(block), block, squares)
+
+    def _completed(self, distances: Array, block: Block, squares: Block | None = None) -> Array:
+        """Turn relative distances into squared ones, in their place."""
         distances += block.norms(self._weights) if squares is None else squares.dot(self._weights)
         # Rounding can leave a row on its centre just below zero.
         distances = namespace(distances).abs(distances)
         distances += TINY
         return distances
+
+    def least(self, block: Block) -> tuple[Array, Array]:
+        """Return the labels (n,), and each row's squared distance to that centre."""
+        labels, relative = self.ranked(block)
+        least = namespace(relative).min(relative, axis=-2, keepdims=True)
+        return labels, self._completed(least, block)[0, :]
 
     def nearest(self, block: Block) -> Array:
         """Return the labels (..., n). A row's own norm does not change which centre is nearest."""

@@ -16,8 +16,8 @@ from .._data.blocks import Block
 from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
 from .kernels import Distances
-from .memberships import Membership
-from .outliers import THRESHOLD, outlier_score
+from .memberships import Hard, Membership
+from .outliers import THRESHOLD, outlier_score, score_of_nearest
 from .student_t import Components
 from .tmixture import fuzzy_memberships
 
@@ -29,9 +29,11 @@ class CMeansModel:
     weights: Host  # (p,)
     unit: float  # of the distances that the caller sees
     membership: Membership
+    outlier_scale: Host | None = None  # (2, c), if the estimator has outliers
 
     def reordered(self, order: Host) -> Self:
-        return replace(self, centers=self.centers[order])
+        scale = None if self.outlier_scale is None else self.outlier_scale[:, order]
+        return replace(self, centers=self.centers[order], outlier_scale=scale)
 
     def unscaled(self) -> Self:
         """Return the same model with the scales in its weights, so that rows are read in place."""
@@ -57,6 +59,26 @@ class CMeansModel:
         rule = self.membership
         return lambda block: rule(squared(block)).u.mT
 
+    def outlier_scores(self, data: Dataset) -> Kernel:
+        judge = self._labels_and_scores(data)
+        return lambda block: judge(block)[1]
+
+    def row_results(self, data: Dataset) -> Callable[[Block], dict[str, Array]]:
+        """Labels, and the memberships and the mask of outliers where the model has those."""
+        labels = self.labels(data)
+        memberships = self.memberships(data)
+        judge = None if self.outlier_scale is None else self._labels_and_scores(data)
+        is_hard = isinstance(self.membership, Hard)
+
+        def kernel(block: Block) -> dict[str, Array]:
+            found = {} if is_hard else {"memberships": memberships(block)}
+            if judge is None:
+                return found | {"labels": labels(block)}
+            own, scores = judge(block)
+            return found | {"labels": own, "outliers": scores > THRESHOLD}
+
+        return kernel
+
     def loss(self, data: Dataset) -> float:
         """Return the weighted sum of squares that the model leaves, in one pass."""
         squared = self.squared_distances(data)
@@ -70,6 +92,16 @@ class CMeansModel:
             return xp.sum(block.weigh(by_row), keepdims=True)
 
         return float(data.sum(kernel)[0]) * self.unit**2
+
+    def _labels_and_scores(self, data: Dataset) -> Callable[[Block], tuple[Array, Array]]:
+        distances = self._distances(data)
+        scale = data.put(self.outlier_scale)
+
+        def kernel(block: Block) -> tuple[Array, Array]:
+            labels, squared = distances.least(block)
+            return labels, score_of_nearest(squared, labels, scale)
+
+        return kernel
 
     def _distances(self, data: Dataset) -> Distances:
         if data.device == HOST:
@@ -135,17 +167,20 @@ class MixtureModel:
         scale = data.put(self.outlier_scale)
         return lambda block: outlier_score(components.distances(block)[0, ...], scale)
 
-    def row_results(self, data: Dataset) -> Callable[[Block], tuple[Array, Array, Array]]:
+    def row_results(self, data: Dataset) -> Callable[[Block], dict[str, Array]]:
         """Labels, memberships and the mask of outliers, from one evaluation of the distances."""
         components = self.components(data)
         scale = data.put(self.outlier_scale)
         m = self.m
 
-        def kernel(block: Block) -> tuple[Array, Array, Array]:
+        def kernel(block: Block) -> dict[str, Array]:
             d = components.distances(block)
             log_joint = components.log_joint(d)[0, ...]
-            is_outlier = outlier_score(d[0, ...], scale) > THRESHOLD
-            return nearest(-log_joint), fuzzy_memberships(log_joint, m).z.mT, is_outlier
+            return {
+                "labels": nearest(-log_joint),
+                "memberships": fuzzy_memberships(log_joint, m).z.mT,
+                "outliers": outlier_score(d[0, ...], scale) > THRESHOLD,
+            }
 
         return kernel
 

@@ -3,31 +3,40 @@
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import nearest, one_hot
+from .._array.ops import nearest
 
 THRESHOLD = 3.5
 _ENOUGH_ROWS = 20
-_LEAST_SPREAD = 0.05
 
 
 def outlier_score(squared: Array, scale: Array) -> Array:
     """Return scores (n,) from squared distances (c, n), on the nearest cluster's scale."""
-    own = scale @ one_hot(nearest(squared), squared.shape[0], squared)
-    return (namespace(squared).min(squared, axis=0) ** (1 / 3) - own[0, :]) / own[1, :]
+    return score_of_nearest(namespace(squared).min(squared, axis=0), nearest(squared), scale)
 
 
-def outlier_scale(squared: Host, labels: Host, weights: Host | None, c: int) -> Host:
-    """Return each cluster's median and spread (2, c). Small clusters take those of all rows."""
-    roots = np.cbrt(squared)
+def score_of_nearest(squared: Array, labels: Array, scale: Array) -> Array:
+    """The same, from each row's squared distance (n,) to the centre of its label."""
+    xp = namespace(squared)
+    labels = xp.astype(labels, xp.int64)
+    return (squared ** (1 / 3) - xp.take(scale[0, :], labels)) / xp.take(scale[1, :], labels)
+
+
+def outlier_scale(squared: Host, weights: Host | None, least_spread: float) -> Host:
+    """Return each cluster's median and spread (2, c), from squared distances (c, n).
+
+    Small clusters take those of all rows.
+    """
+    labels = squared.argmin(axis=0)
+    roots = np.cbrt(squared.min(axis=0))
     weights = np.ones(len(labels)) if weights is None else weights
 
     def scale(rows: Host | slice) -> tuple[float, float]:
         middle = _median(roots[rows], weights[rows])
         spread = 1.4826 * _median(np.abs(roots[rows] - middle), weights[rows])
-        return middle, max(spread, _LEAST_SPREAD)
+        return middle, max(spread, least_spread)
 
     pooled = scale(slice(None))
-    members = (labels == k for k in range(c))
+    members = (labels == k for k in range(len(squared)))
     return np.array([scale(rows) if rows.sum() >= _ENOUGH_ROWS else pooled for rows in members]).T
 
 

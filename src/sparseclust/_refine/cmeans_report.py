@@ -16,8 +16,9 @@ from .._methods.memberships import Hard
 from .._methods.models import CMeansModel
 from .._search.candidates import Candidate
 from .._search.problem import Problem
-from .results import Clusters, Fitted, hard_and_soft_stats, importances, in_caller_units
+from .results import Clusters, Fitted, hard_and_soft_stats, hard_stats, importances, in_caller_units
 from .rounds import Fit
+from .strays import with_outlier_scale
 
 _CANCELS = {"float32": 0.05, "float64": 1e-4}  # of the total sum of squares
 
@@ -60,8 +61,13 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
     if isinstance(rule, Unweighted) and model.transform.width < n_columns:
         model = _with_constant_columns(model, problem.table).unscaled()
         rows = rows.through(model.transform)
+    scales = model.transform.scale
+    model = model.unscaled()
+    if not isinstance(method.weight_rule, Unweighted):
+        step = work.scaling.step[fit.active.at] * scales / model.transform.scale
+        model = with_outlier_scale(problem, model, rows, step)
     return Fitted(
-        model=model.unscaled(),
+        model=model,
         data=rows,
         # Only the textbook weights are longer than 1. Those under a tight bound can be shorter.
         weights=weights / max(np.linalg.norm(weights), 1),
@@ -100,7 +106,7 @@ def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
     if over.transform.is_linear and over.weights is raw.data.weights:
         stats, soft = fit.stats
     else:
-        over = raw.data
+        over = raw.data if over.weights is raw.data.weights else raw.data.reweighted(over.weights)
         stats, soft = hard_and_soft_stats(replace(over, dtype=fit.work.data.dtype), model)
     means = in_caller_units(raw, over, stats)
     centers = in_caller_units(raw, over, soft)
@@ -113,6 +119,8 @@ def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
     elif fit.method.center_rule == Spherical(centered=False):
         lengths = np.linalg.norm(centers, axis=1, keepdims=True)
         centers = transform.spread_out(unit_length(own), centers.shape[1]) * lengths
+    if over.weights is not raw.data.weights:
+        stats = hard_stats(raw.data.select(transform.columns[:1]), model)  # strays have labels too
     return stats.mass, means, centers
 
 

@@ -17,6 +17,7 @@ from .._methods.models import MixtureModel
 from .._methods.outliers import outlier_scale
 from .._methods.student_t import Components, least_df
 from .._methods.tmixture import TMixture
+from .._search import config
 from .._search.candidates import Candidate
 from .._search.mixtures import selecting
 from .._search.plan import MeansPenalty, Plan
@@ -151,5 +152,5 @@ def _model(sample: Sample, data: Dataset, found: Components, means: Host, m: flo
     )
     rows = data.subset(sample.draw.index)
     d = rows.map(model.distances(rows), Output("float64", (c,)), HOST)
-    scale = outlier_scale(d.min(axis=1) ** 2, d.argmin(axis=1), sample.draw.weights, c)
+    scale = outlier_scale(d.T**2, sample.draw.weights, config.LEAST_SPREAD)
     return replace(model, outlier_scale=scale)

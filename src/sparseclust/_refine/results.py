@@ -23,6 +23,7 @@ class Clusters:
     means: Host  # (c, all columns)
     std: Host  # (all columns,), over all rows
     support: Host  # (all columns,): the mask of those kept
+    touching: Host | None = None  # (k, 2): the pairs that run into each other, once that is judged
 
     def reordered(self, order: Host) -> "Clusters":
         return Clusters(self.mass[order], self.means[order], self.std, self.support)

@@ -1,5 +1,7 @@
 """Trimming: rows far from every centre get a label, but have no say in the fit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._array.device import HOST, Array, Host, namespace, to_host
@@ -7,6 +9,7 @@ from .._data.blocks import Block
 from .._data.dataset import Dataset, Output
 from .._methods.memberships import Hard
 from .._methods.models import CMeansModel
+from .._methods.outliers import outlier_scale
 from .._search import config
 from .._search.candidates import Candidate
 from .._search.problem import Problem
@@ -27,6 +30,23 @@ def without_strays(problem: Problem, candidate: Candidate) -> Dataset:
         return data
     inside = _nearest_distances(data, model) <= cut
     return data.reweighted(inside * (1.0 if data.weights is None else data.weights))
+
+
+def with_outlier_scale(
+    problem: Problem, model: CMeansModel, data: Dataset, step: Host
+) -> CMeansModel:
+    """Measure the distances that are usual in the sample. Columns are recorded in these steps."""
+    sample = problem.space.inliers.sample
+    rows = data.subset(sample.draw.index)
+    to_centers = model.squared_distances(rows)
+    output = Output(rows.dtype, (len(model.centers),))
+    squared = rows.map(lambda block: to_centers(block).mT, output, HOST).T
+    # Where most rows lie on their centre, one step or the rounding must not make an outlier.
+    one_step = np.max(model.weights * step**2)
+    rounding = 1e3 * np.finfo(rows.dtype).eps * np.max(model.centers**2 @ model.weights)
+    usual = np.cbrt(np.median(squared.min(axis=0)))
+    least = max(config.LEAST_SPREAD * usual, np.cbrt(max(one_step, rounding)) / 3, 1e-12)
+    return replace(model, outlier_scale=outlier_scale(squared, sample.draw.weights, least))
 
 
 def _nearest_distances(data: Dataset, model: CMeansModel) -> Host:

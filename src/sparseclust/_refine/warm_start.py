@@ -46,6 +46,7 @@ def warm_start(
     """
     membership = method.membership
     assert isinstance(membership, Fuzzy | Possibilistic)
+    least = config.APART if membership.m is None else config.TOGETHER
     if isinstance(membership, Possibilistic):
         membership = replace(membership, gamma=_mean_distance(hard, columns))
     kept = hard.weights[0, :] > 0
@@ -60,7 +61,7 @@ def warm_start(
         if cosine(download(run.params.weights)[0], weights) > config.DRIFT:
             run = iterate(replace(soft, weight_rule=frozen), columns)
         after = pdist(download(run.params.centers)[0] * np.sqrt(weights))
-        if (after >= config.APART * before).all():
+        if (after >= least * before).all():
             return SoftFit(run, membership, collapsed=False)
     return SoftFit(run, membership, collapsed=True)
 

@@ -23,6 +23,7 @@ STRAY_NEIGHBOR = 3  # so that four rows that lie far out together are a group
 STRAY_GAP = 8.0  # times the median squared norm, which is twice the usual distance between rows
 STRAY_ISOLATION = 1 / 16  # of its squared norm; a row with nearer neighbours is one of a far group
 STRAY_CUT = 2.0  # times the squared distance to a centre that 99% of the other rows are within
+LEAST_SPREAD = 0.05  # of outlier scores, in units of a cluster, lest a near tie make an outlier
 
 # Starts
 MOST_AXES = 50  # principal axes under a graph; more add noise to the distances
@@ -94,8 +95,19 @@ SMALL_CLUSTER_LEAD = 10.0  # nats of dependence that overrule the score on such 
 DISTINCT = 0.7  # the ARI below which a grouping is an alternative
 PUBLISHED_LEAD = 1.5  # times the nats of sparcl's route, that another fit under its bound needs
 
-# Evidence and the number of clusters
-VALLEY = 2.0  # the z-score of a dip between two centres that counts
+# The verdict
+CLOUD_COLUMNS = 32  # the best explained, whose ranks are compared with those of one cloud
+TOUCHING = 2.4  # the clearance below which about 1% of two clusters' rows cross their boundary
+
+# The number of clusters
+PILOT_CLUSTERS = 4  # enough to find the columns of many groups, too few to be misled by two
+PILOT_VIEWS = 3  # distinct candidates of that pool, whose columns are looked in
+FEW_AXES = 8  # of a view; more would bury a few groups in noise
+LADDER = (*range(2, 13), 15, 20, 32, 51)  # between the higher steps, only a jump tells
+JUMPS = 3  # the best of each tree, which are tried besides
+LEAST_JUMP = 0.35  # in the logarithm of a merge's cost; noise gives up to this
+SMALL_GROUP_POWER = 1 / 3  # of the sizes in a merge's cost, where Ward's rule has 1
+PLAIN_JUMP = 1.0  # from which a sketch's number is worth checking without a pool
 
 # The gap statistic
 GAP_GRID = 8
@@ -116,6 +128,7 @@ REPRODUCED = 0.85  # the ARI with the fit on all columns that fewer of them must
 PREDICTED = 0.9  # of the ARI on rows left out, likewise
 SEPARATION_KEPT = 0.9  # of the gap between clusters, on rows left out, that they must keep
 APART = 0.8  # of the hard fit's distance between two centres, that a soft fit must keep
+TOGETHER = 0.25  # of it, below which they have run together; a given m may well move them
 DRIFT = 0.01  # the cosine distance from the hard weights, beyond which a soft fit keeps those
 FIRST_LOOK = Stop(max_iter=3, tol=0.05)  # at all rows, before the penalty is set for them
 TRIAL = Stop(max_iter=30, tol=1e-2)  # of a fuzzifier, on the sample

@@ -1,19 +1,14 @@
-"""Whether a partition of the sample shows groups, and how clear its clusters stand."""
-
-import math
+"""How much a partition of the sample explains, and how clear its clusters stand."""
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
 from .._array.device import Host
-from .._array.ops import TINY, one_hot
+from .._array.ops import TINY
 from .._data.blocks import Block
 from .._data.cluster_stats import ClusterStats
-from .._data.principal import principal_scores
-from . import config
 from .boundaries import margins
 from .candidates import Candidate
-from .likelihood import Saving, diagonal_saving, whiten
+from .likelihood import Saving, diagonal_saving
 from .space import Space
 
 
@@ -30,64 +25,6 @@ def shape(space: Space, labels: Host, c: int, steps: int = 1) -> Saving:
     floor = np.maximum(space.shapes.floor, 1e-6)
     sample = space.sample
     return diagonal_saving(block, labels, c, floor, sample.n_effective, sample.n_columns, steps)
-
-
-def evidence(space: Space, labels: Host, c: int) -> float:
-    """Return the nats that speak for groups in a partition (n,); at most 0 if none do."""
-    if c == 1:
-        return 0.0
-    nats = _evidence(space, labels[None], c)
-    if nats <= 0 and space.embedded is not None:
-        return max(nats, _evidence(space.embedded, labels[None], c))
-    return nats
-
-
-def _evidence(space: Space, labels: Host, c: int) -> float:
-    """Dependence counts if its columns also separate the rows, and shape if there is a valley."""
-    dependent = dependence(space, labels, c, steps=2)
-    nats = float(dependent.nats[0])
-    if nats > 0:
-        apart = _separation(space, "standard", dependent.kept[0], labels, c)
-        if apart <= 0 and space.asinh is not None:
-            # A few wild values can swamp the linear columns.
-            apart = _separation(space, "asinh", dependent.kept[0], labels, c)
-        if apart > 0:
-            return nats
-        nats = apart
-    shaped = shape(space, labels, c, steps=2)
-    if shaped.nats[0] > 0 and _valley(space, shaped.kept[0], labels[0], c) > config.VALLEY:
-        return float(shaped.nats[0])
-    return nats
-
-
-def _separation(space: Space, scaling: str, columns: Host, labels: Host, c: int) -> float:
-    """Return the separation on these columns alone, where a weak signal is not diluted."""
-    weights = space.fair_weights
-    scores = principal_scores(space.scaled(scaling).Z[:, columns], weights, c - 1)
-    cloud = whiten(scores, weights, space.sample.n_effective, trim=0)
-    n_axes = np.array([1, cloud.n_axes])
-    return float(cloud.separation(labels.repeat(2, axis=0), c, n_axes, price=0.5).nats.max())
-
-
-def _valley(space: Space, columns: Host, labels: Host, c: int) -> float:
-    """Return the largest z-score of a dip in the rows halfway from a centre to its nearest."""
-    Y = space.Z[:, columns].astype(float)
-    # Spread discrete values over their step, or every gap between two of them is a valley.
-    step = np.minimum(space.shapes.step[columns], math.sqrt(2 * math.pi))
-    Y += step * (np.random.default_rng(0).random(Y.shape) - 0.5)
-    block = Block(Y, space.fair_weights)
-    members = block.weigh(one_hot(labels, c, Y))
-    mass = members.sum(axis=1)
-    centers = block.sums(members)[mass > 0] / mass[mass > 0, None]
-    if len(centers) < 2:
-        return -math.inf
-    neighbor = np.argsort(squareform(pdist(centers)), axis=1, kind="stable")[:, 1]
-    lines = centers[neighbor] - centers
-    lines /= np.maximum(np.vecdot(lines, lines), TINY)[:, None]
-    along = block.dot(lines) - np.vecdot(lines, centers)[:, None]
-    here, middle, there = (block.weigh(abs(along - at) < 1 / 6).sum(axis=1) for at in (0, 0.5, 1))
-    ends = np.minimum(here, there)
-    return float(((ends - middle) / np.sqrt(ends + middle + 1)).max())
 
 
 def stands_clear(space: Space, candidate: Candidate, clearance: float, fewest_rows: float) -> bool:

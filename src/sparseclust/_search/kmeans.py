@@ -30,6 +30,12 @@ def cluster(projections: Sequence[Host], weights: Host | None, c: int) -> Host:
     return labels
 
 
+def overclustered(projections: Sequence[Host], weights: Host | None, k: int) -> list[Host]:
+    """Return a rough partition of each projection into k small clusters, for merging."""
+    stacks = (_Stack([P], weights) for P in projections)
+    return [stack.labels(stack.divided(k), config.OVERCLUSTERED)[0] for stack in stacks]
+
+
 def split_off_small_group(projections: Sequence[Host], weights: Host | None, c: int) -> Host:
     """Return partitions (s, n) whose last cluster starts where far rows lie thickest.
 
@@ -77,10 +83,10 @@ class _Stack:
         return LLOYD.predict(self.points.lloyd(centers, stop).params, self.block)
 
     def merged_centers(self, c: int) -> Host:
-        many = self._divided(n_centers(c, self.block.n_rows))
+        many = self.divided(n_centers(c, self.block.n_rows))
         return self.points.merged(many, c, config.OVERCLUSTERED)
 
-    def _divided(self, k: int) -> Host:
+    def divided(self, k: int) -> Host:
         """Grow k centres from one: in each round, halve the clusters of largest sum of squares."""
         block = self.block
         centers = np.zeros_like(block.Z[:, :1])

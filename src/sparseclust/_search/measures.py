@@ -39,10 +39,12 @@ def measure(space: Space, pool: Pool, c: int) -> Measured:
     labels = labels[first]
     size = max(_BATCH // (c * max(space.Z.shape)), 1)
     batches = [
-        _of_partitions(space, pool, labels[i : i + size], c) for i in range(0, len(labels), size)
+        of_partitions(space, pool, batch, c) | _consensus(pool.looks, batch, c)
+        for batch in (labels[i : i + size] for i in range(0, len(labels), size))
     ]
     measures = {name: np.concatenate([x[name] for x in batches])[sets] for name in batches[0]}
-    measures |= _columns(space, pool.candidates) | _boundaries(pool.candidates, c)
+    usage = np.array([candidate.usage(space.sample.columns) for candidate in pool.candidates])
+    measures |= kinds_of_column(space, usage) | _boundaries(pool.candidates, c)
     measures["cosine"] = np.array([x.scaling.transform.unit_rows for x in pool.candidates], float)
     on_more_rows = [x.spans_all_columns and not space.sample.draw.is_whole for x in pool.candidates]
     measures["more rows"] = np.array(on_more_rows, float)
@@ -50,14 +52,13 @@ def measure(space: Space, pool: Pool, c: int) -> Measured:
     return Measured(measures, agreement(labels, labels, c)[np.ix_(sets, sets)])
 
 
-def _of_partitions(space: Space, pool: Pool, labels: Host, c: int) -> Measures:
+def of_partitions(space: Space, pool: Pool, labels: Host, c: int) -> Measures:
     near = [look.graphs.by_distance for look in pool.looks]
     angle = [look.graphs.by_angle for look in pool.looks]
     steps = [
         partial(_likelihoods, space, labels, c),
         partial(_sizes, labels, c),
         partial(_rows, space, labels, c),
-        partial(_consensus, pool.looks, labels, c),
         partial(_modularity, "near", near, labels, c),
         partial(_modularity, "angle", angle, labels, c),
     ]
@@ -145,10 +146,9 @@ def _links(graph: Graph, labels: Host, c: int) -> tuple[Host, Host]:
     return np.array(inside) / degree.sum(), np.array(volume) / degree.sum()
 
 
-def _columns(space: Space, candidates: list[Candidate]) -> Measures:
-    """What kinds of column carry a candidate's distances, and how many."""
+def kinds_of_column(space: Space, usage: Host) -> Measures:
+    """What kinds of column have these shares (s, p) in the distances, and how many."""
     shapes = space.shapes
-    usage = np.array([candidate.usage(space.sample.columns) for candidate in candidates])
     uniform = np.abs(shapes.kurtosis - 1.8) < 0.15
     return {
         "spiked": usage @ shapes.spike,

@@ -43,11 +43,11 @@ def search(
         return first
     pool = build_pool(inliers, options, c)
     measured = measure(inliers, pool, c)
-    order = score.rank(score.shipped()(measured), measured.agreement, config.MIXTURE_STARTS)
+    order = score.rank(score.predicted(measured), measured.agreement, config.MIXTURE_STARTS)
     starts = [with_best_small_clusters(inliers, pool.candidates[i], pool.candidates) for i in order]
     mixtures = first + fitter.from_candidates(starts, _robust_starts(space, c))
     measured = measure(inliers, replace(pool, candidates=mixtures + pool.candidates), c)
-    scores = score.shipped()(measured)
+    scores = score.predicted(measured)
     if first:
         scores[0] = np.max(scores) + 1
     eligible = np.arange(len(scores)) < len(mixtures)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from .._array.device import Host
 from .._methods.cmeans import CMeans
 from .._methods.ebic import Ebic, Keep, Selection
-from .._methods.feature_weights import L1Bound, Lasso, Unweighted
+from .._methods.feature_weights import L1Bound, Unweighted
 from .._methods.loop import Stop
 from .._methods.tmixture import TMixture
 
@@ -60,14 +60,14 @@ class Plan:
 
     @property
     def ignores_strays(self) -> bool:
-        """The textbook methods, the papers' starts and sparcl's given bound count every row."""
+        """The textbook methods, the papers' starts and sparcl's settings count every row."""
         if self.seeding is not None:
             return False
         if isinstance(self.method, TMixture):
             return True
-        return isinstance(self.method.weight_rule, Lasso) or self.method.weight_rule == L1Bound(
-            None
-        )
+        rule = self.method.weight_rule
+        is_sparcl = isinstance(rule, L1Bound) and rule.bound is not None and self.scaling != "auto"
+        return not (self.is_textbook or is_sparcl)
 
     @property
     def is_textbook(self) -> bool:

@@ -3,52 +3,27 @@
 `score.json` holds its numbers, and `bench/train_score.py` fits them.
 """
 
-import json
-from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
-from typing import Any, Self
-
 import numpy as np
 from scipy.special import softmax
 
 from .._array.device import Host
-from . import config
-from .measures import Measured
+from . import config, networks
+from .measures import Measured, Measures
 
 _LIKELIHOODS = ("dependence", "shape", "separation")
 
 
-@dataclass(frozen=True)
-class Network:
-    """One hidden layer of rectified units."""
-
-    inputs: list[str]
-    hidden: Host  # (inputs, units)
-    bias: Host  # (units,)
-    output: Host  # (units,)
-
-    def __call__(self, measured: Measured) -> Host:
-        named = inputs(measured)
-        X = np.column_stack([named[name] for name in self.inputs])
-        return np.maximum(X @ self.hidden + self.bias, 0) @ self.output
-
-    @classmethod
-    def from_fields(cls, fields: dict[str, Any]) -> Self:
-        hidden = np.array(list(fields["hidden"].values()))
-        return cls(
-            list(fields["hidden"]), hidden, np.array(fields["bias"]), np.array(fields["output"])
-        )
+def predicted(measured: Measured) -> Host:
+    return networks.shipped("score")(inputs(measured))
 
 
-@cache
-def shipped() -> Network:
-    return Network.from_fields(json.loads(files(__package__).joinpath("score.json").read_text()))
+def inputs(measured: Measured) -> Measures:
+    return with_shortfalls(measured.measures | {"pool": measured.agreement.mean(axis=1)})
 
 
-def inputs(measured: Measured) -> dict[str, Host]:
-    """Return each candidate's measures, and how far each falls short of the pool's best."""
-    measures = measured.measures | {"pool": measured.agreement.mean(axis=1)}
+def with_shortfalls(measures: Measures) -> Measures:
+    """Return each candidate's measures, and how far each falls short of the best."""
+    measures = dict(measures)
     for name in _LIKELIHOODS:
         nats = np.maximum(np.sinh(measures[name]), 0)
         measures[f"{name} share"] = nats / (nats.max() + 1)

@@ -55,7 +55,7 @@ def shapes_of(Z: Host) -> Shapes:
     return Shapes(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
 
 
-def normal_scores(Z: Host, shapes: Shapes) -> Host:
+def normal_scores(Z: Host, step: Host) -> Host:
     """Return each column's ranks, mapped to the quantiles of a unit Gaussian."""
     n, p = Z.shape
     table = ndtri((np.arange(n) + 0.5) / n)
@@ -63,7 +63,7 @@ def normal_scores(Z: Host, shapes: Shapes) -> Host:
     rng = _dither_source()
     scores = np.empty((p, n), np.float32)
     for span in column_spans(n, p):
-        order = np.argsort(_dithered(Z.T[span], shapes.step[span], rng), axis=1)
+        order = np.argsort(_dithered(Z.T[span], step[span], rng), axis=1)
         order += n * np.arange(len(order))[:, None]
         scores[span].ravel()[order] = table.astype(np.float32)
     return scores.T

@@ -12,9 +12,10 @@ from .._data.draw import Draw
 from .._data.sample import density_of, read_sample
 from .._methods.cmeans import CMeans
 from .._methods.feature_weights import L1Bound, Lasso
+from .._methods.memberships import Hard
 from . import config
 from .candidates import Candidate
-from .evidence import dependence
+from .evidence import clearances, dependence
 from .from_sketch import Selected, selected, textbook
 from .plain import is_plain
 from .plan import Plan
@@ -23,6 +24,7 @@ from .scalings import Scaling, of_table
 from .sketch import Sketch
 from .sketcher import Sketcher
 from .space import Space
+from .trees import merge_tree
 
 _STANDARDISED = ("standard", "asinh", "local")
 
@@ -37,7 +39,8 @@ def shortcut(
 ) -> Shortcut | None:
     """Return up to n candidates from a sketch of the table, or None if it needs the pool."""
     c = plan.n_clusters
-    if c is None or plan.seeding is not None:
+    assert c is not None
+    if plan.seeding is not None:
         return None
     sketcher = Sketcher(table, draw, c, density_of(table, draw), rng)
     if plan.is_textbook:
@@ -67,6 +70,34 @@ def shortcut(
     trial = trial._replace(sketch=replace(best, projection=None))
     is_enough = (is_crowded and not trial.needs_whole_sample) or trial.is_plain()
     return trial.accepted() if is_enough else None
+
+
+def plain_number(
+    table: Table, draw: Draw, plan: Plan, rng: np.random.Generator
+) -> dict[int, float] | None:
+    """Rate each number of clusters as `rate_numbers` does, if a sketch leaves no doubt."""
+    most = table.data.n_clusters
+    sketcher = Sketcher(table, draw, most + 1, density_of(table, draw), rng)
+    if (sketcher.density < 1 or _is_flat(sketcher)) and most <= config.FULL_POOL_CLUSTERS:
+        return None
+    for name in _units(sketcher, plan)[:1]:
+        plan.progress("search")
+        scaling = of_table(table, name)
+        stats = sketcher(scaling).stats[0]
+        jumps = merge_tree(stats.means, stats.mass).jumps()[: np.count_nonzero(stats.mass)]
+        # Groups that lie in families give a jump for the families too.
+        c = int(np.flatnonzero(np.r_[True, jumps[1:] > config.PLAIN_JUMP])[-1])
+        if c > config.FULL_POOL_CLUSTERS or (
+            c and _is_plain(replace(sketcher, c=c), scaling, plan)
+        ):
+            return {k: min(jumps[k] - jumps[c], -0.1) * (k != c) for k in range(2, len(jumps))}
+    return None
+
+
+def _is_plain(sketcher: Sketcher, scaling: Scaling, plan: Plan) -> bool:
+    as_lasso = replace(plan, method=CMeans(Hard(), Lasso(None)), seeding=None, relax=True)
+    trial = _Trial.of(sketcher(scaling), sketcher, as_lasso)
+    return trial.is_plain() and clearances(trial.space, trial.found.likeliest).min() > config.NO_CUT
 
 
 class _Trial(NamedTuple):
@@ -134,9 +165,15 @@ def _is_worth_trying(sketcher: Sketcher, plan: Plan) -> bool:
     is_small = sketcher.draw.is_whole and n_values < config.SHORTCUT_VALUES
     rule = plan.method.weight_rule if isinstance(plan.method, CMeans) else Lasso(None)
     has_bound = isinstance(rule, L1Bound) and rule.bound is not None
-    # Of very few rows and very many columns, the axes would take more memory than the table.
-    is_flat = sketcher.c * data.transform.width > max(config.SHORTCUT_AXES, n_values / 100)
-    return sketcher.c > 1 and sketcher.density == 1 and not (is_small or is_flat or has_bound)
+    is_spared = is_small or _is_flat(sketcher) or has_bound
+    return sketcher.c > 1 and sketcher.density == 1 and not is_spared
+
+
+def _is_flat(sketcher: Sketcher) -> bool:
+    """Of very few rows and very many columns, the axes would take more memory than the table."""
+    data = sketcher.table.data
+    p = data.transform.width
+    return sketcher.c * p > max(config.SHORTCUT_AXES, data.n_rows * p / 100)
 
 
 def _units(sketcher: Sketcher, plan: Plan) -> list[str | None]:

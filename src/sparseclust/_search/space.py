@@ -70,7 +70,7 @@ class Space:
 
     @cached_property
     def normal_scores(self) -> Host:
-        return normal_scores(self.Z, self.shapes)
+        return normal_scores(self.Z, self.shapes.step)
 
     @cached_property
     def fair_weights(self) -> Host | None:

@@ -54,7 +54,7 @@ def ranked(space: Space, options: Options, c: int, n: int) -> list[Candidate]:
         return [clear]
     pool = build_pool(space, options, c)
     measured = measure(space, pool, c)
-    order = score.rank(score.shipped()(measured), measured.agreement, n)
+    order = score.rank(score.predicted(measured), measured.agreement, n)
     found = [with_best_small_clusters(space, pool.candidates[i], pool.candidates) for i in order]
     return _led_by(clear, found, n) if clear else found
 
@@ -91,7 +91,7 @@ def _published(
     c: int,
     rng: np.random.Generator,
 ) -> Candidate:
-    space = problem.space
+    space = problem.space.inliers
     scaled = over_all_columns(problem.table, space.sample, space.scaled(scaling).scaling)
     assert plan.seeding is not None
     return published(scaled, CMeans(Hard(), rule), plan.seeding, c, rng)
@@ -101,7 +101,7 @@ def _under_bound(
     problem: Problem, plan: Plan, options: Options, c: int, n: int, rng: np.random.Generator
 ) -> list[Candidate]:
     """Under a given bound, follow sparcl's route unless another fit is far better supported."""
-    space = problem.space
+    space = problem.space.inliers
     scaling = "standard" if plan.scaling == "auto" else plan.scaling
     as_sparcl = replace(plan, seeding=KMeansPlusPlus(_ALTERNATION_STARTS))
     theirs = _published(problem, as_sparcl, options.rule, scaling, c, rng)

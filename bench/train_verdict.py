@@ -1,0 +1,206 @@
+"""Refit the verdict, and print how often it errs, cross-validated by table.
+
+    python bench/train_verdict.py    # writes verdict.json and its folds in fold_networks/
+
+It needs torch, and SPARSECLUST_DATA with the corpus beside it. It learns from fits of `clouds.py`,
+and from fits that recover groups: in `generated.py`, the suites, the real tables and tasks cut out
+of them. The estimator and the number of clusters vary.
+"""
+
+import argparse
+import pickle
+import warnings
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import clouds
+import folds
+import generated
+import numpy as np
+import real
+import scenarios
+import torch
+from joblib import Parallel, delayed
+from report import print_table
+from scenarios import Case, Rng
+from sklearn.metrics import adjusted_mutual_info_score
+from tables import Blobs
+
+import sparseclust as sc
+from sparseclust import _fit
+from sparseclust._search import verdict
+from sparseclust._search.networks import Network
+from sparseclust._search.signs import Signs, signs
+
+# Of the training loss. Clouds have half, so that 0 stands for even odds.
+SHARES = {"cloud": 0.5, "generated": 0.3, "suite": 0.06, "variant": 0.07, "real": 0.07}
+RECOVERED = {"generated": 0.45, "suite": 0.45, "variant": 0.25, "real": -1}  # mutual information
+ESTIMATORS = {sc.LassoKMeans: 6, sc.KMeans: 3.5, sc.LassoTMixture: 1}
+NETWORKS = 4
+UNITS = 12
+STEPS = 2500
+DECAY = 5e-4
+FIRST_SEED = 1000
+
+
+@dataclass(frozen=True)
+class Example:
+    kind: str
+    fold: int
+    name: str
+    views: list[Signs]
+
+
+def many_clusters(rng: Rng, has_groups: bool) -> tuple[Case, int]:
+    c = generated.between(rng, 30, 500)
+    n = c * generated.between(rng, 10, 60)
+    if not has_groups:
+        return Case(clouds.make(int(rng.integers(1 << 30)), n), np.zeros(n)), c
+    p = generated.between(rng, 2, 100)
+    apart = rng.uniform(8, 16) * max(c ** (1 / p) / 2, 1)
+    return Case(*Blobs(n, p, c, p, apart, seed=int(rng.integers(1 << 30))).make()), c
+
+
+def task(kind: str, source, seed: int, rng: Rng) -> tuple[Case, int]:
+    if source == "many":
+        return many_clusters(rng, kind != "cloud")
+    other = generated.pick(rng, {2: 4, 3: 4, 4: 3, 5: 2, 6: 1, 8: 2, 12: 1, 20: 0.4, 32: 0.2})
+    if kind == "cloud":
+        X = clouds.make(seed)
+        return Case(X, np.zeros(len(X))), min(other, len(X) // 6)
+    if kind == "generated":
+        case = generated.make(seed)
+    elif kind == "suite":
+        case = scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed)
+    else:
+        case = source.load() if kind == "real" else real.variant(source, rng)
+    is_true = rng.random() < 0.75 or (kind == "real" and seed == FIRST_SEED)
+    return case, case.n_clusters if is_true else min(other, len(case.y) // 6)
+
+
+def judged(kind: str, source, seed: int) -> tuple | None:
+    """Return what a fit hands to the verdict, unless it has missed the table's groups."""
+    rng = np.random.default_rng([seed, *f"{kind} {getattr(source, 'name', source)}".encode()])
+    case, c = task(kind, source, seed, rng)
+    estimator = sc.KMeans if source == "many" else generated.pick(rng, ESTIMATORS)
+    estimator = sc.LassoKMeans if kind == "real" else estimator
+    blank = verdict.Verdict(1.0, np.empty((0, 2), int))
+    with mock.patch.object(_fit, "verdict", return_value=blank) as spy, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            labels = estimator(max(c, 2), random_state=seed).fit(case.X).labels_
+        except ValueError as error:
+            if "too few" not in str(error):
+                raise
+            return None
+    if kind != "cloud":
+        scored = case.y >= 0
+        if adjusted_mutual_info_score(case.y[scored], labels[scored]) < RECOVERED[kind]:
+            return None
+    return spy.call_args.args if np.ptp(spy.call_args.args[1]) else None
+
+
+def example(kind: str, source, seed: int, given: tuple | None = None) -> Example | None:
+    given = given or judged(kind, source, seed)
+    if given is None:
+        return None
+    is_real = isinstance(source, real.Table)
+    fold = folds.fold_of(source) if is_real else seed % folds.N_FOLDS
+    with np.errstate(all="ignore"):
+        views = [signs(view) for view in verdict.views(*given)]
+    return Example(kind, fold, f"{source.name if is_real else source} {seed}", views)
+
+
+def tasks(count: int) -> list[tuple]:
+    def seeds(count: int) -> range:
+        return range(FIRST_SEED, FIRST_SEED + count)
+
+    found = [(kind, None, seed) for kind in ("cloud", "generated") for seed in seeds(count)]
+    found += [(kind, "many", seed) for kind in ("cloud", "generated") for seed in seeds(40)]
+    for suite, named in scenarios.SUITES.items():
+        found += [("suite", (suite, name), seed) for name in named for seed in seeds(2)]
+    for table in real.tables():
+        is_small = table.family == "tables"
+        found += [("real", table, seed) for seed in seeds(3 if is_small else 1)]
+        found += [("variant", table, seed) for seed in seeds(8 if is_small else 2)]
+    return found
+
+
+def as_array(examples: list[Example], names: list[str]) -> np.ndarray:
+    """Return (examples, 2 views, signs). A lone view stands twice."""
+    both = ([defaultdict(float, x.views[i]) for i in (0, -1)] for x in examples)
+    return np.array([[[view[name] for name in names] for view in x] for x in both], "float32")
+
+
+def train(examples: list[Example]) -> Network:
+    names = list(max((x.views[0] for x in examples), key=len))
+    X = as_array(examples, names)
+    mean = X[:, 0].mean(axis=0)
+    std = X[:, 0].std(axis=0) + 1e-3
+    counts = Counter(x.kind for x in examples)
+    chances = torch.tensor([SHARES[x.kind] / counts[x.kind] for x in examples])
+    sides = torch.tensor([-1.0 if x.kind == "cloud" else 1.0 for x in examples])
+    hidden, bias, output = _descend(torch.tensor((X - mean) / std), sides, chances)
+    hidden = hidden / std[:, None]
+    return Network(names, hidden, bias - mean @ hidden, output.ravel() / NETWORKS)
+
+
+def _descend(X, sides, chances) -> list[np.ndarray]:
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    width = X.shape[2]
+    hidden = (torch.randn(width, NETWORKS * UNITS) / width**0.5).requires_grad_()
+    bias = torch.zeros(NETWORKS * UNITS, requires_grad=True)
+    output = (0.1 * torch.randn(NETWORKS, UNITS)).requires_grad_()
+    optimiser = torch.optim.Adam([hidden, bias, output], 1e-2)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+    for _ in range(STEPS):
+        batch = torch.multinomial(chances, 256, replacement=True)
+        units = torch.relu((X[batch] + 0.1 * torch.randn(len(batch), 2, width)) @ hidden + bias)
+        odds = (units.unflatten(-1, (NETWORKS, UNITS)) * output).sum(-1).amax(1)
+        loss = torch.nn.functional.softplus(-sides[batch, None] * odds).mean()
+        loss = loss + DECAY * (hidden.square().sum() + output.square().sum()) / NETWORKS
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    return [x.detach().numpy().astype(float) for x in (hidden, bias, output)]
+
+
+def odds_of(network: Network, example: Example) -> float:
+    return max(network(defaultdict(float, view))[0] for view in example.views)
+
+
+def refit(examples: list[Example]) -> list[Network]:
+    subsets = [[x for x in examples if x.fold != k] for k in range(folds.N_FOLDS)]
+    whole, *by_fold = Parallel(-1)(delayed(train)(x) for x in [examples, *subsets])
+    folds.write("verdict", whole, by_fold)
+    warns = {
+        kind: [odds_of(by_fold[x.fold], x) <= 0 for x in examples if x.kind == kind]
+        for kind in SHARES
+    }
+    rows = ([kind, len(own), np.mean(own)] for kind, own in warns.items())
+    print_table("Cross-validated", ["kind", "fits", "share that warn"], rows)
+    return by_fold
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=1400, help="of clouds, and of other tables")
+    parser.add_argument("--cache", type=Path, help="a file that keeps the signs")
+    args = parser.parse_args()
+    if not real.tables():
+        parser.error("SPARSECLUST_DATA is not set")
+    if args.cache and args.cache.exists():
+        examples = pickle.loads(args.cache.read_bytes())
+    else:
+        examples = Parallel(-1, verbose=1)(delayed(example)(*x) for x in tasks(args.count))
+        if args.cache:
+            args.cache.write_bytes(pickle.dumps(examples))
+    refit([x for x in examples if x is not None])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""The verdict and other findings in plain words, for warnings and printed tables."""
+
+from collections.abc import Sequence
+from html import escape
+
+import numpy as np
+
+from .._refine.results import Clusters
+
+_PAIRS_SHOWN = 6
+
+
+def verdict_in_words(evidence: float, clusters: Clusters) -> str:
+    """Say whether these are groups or slices, and which run into each other. No full stop."""
+    c = np.count_nonzero(clusters.mass)
+    if c == 1:
+        return "All rows are in one cluster"
+    # A file of version 1 does not tell which clusters touch.
+    pairs = [] if clusters.touching is None else clusters.touching.tolist()
+    named = "; ".join(f"{a} and {b}" for a, b in pairs[:_PAIRS_SHOWN])
+    if len(pairs) > _PAIRS_SHOWN:
+        named += f"; and {len(pairs) - _PAIRS_SHOWN:,} more pairs"
+    touching = f". These run into each other: clusters {named}" if pairs else ""
+    if evidence <= 0:
+        return f"No evidence of groups: the {c} clusters look like slices of one cloud{touching}"
+    if pairs:
+        return f"The rows form groups, not one cloud, but not all clusters are separate{touching}"
+    return f"The {c} clusters are separate groups"
+
+
+def printable(name: str) -> str:
+    """Spell out control characters, which would break a table or steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in name)
+
+
+def listed(names: list[str], most: int) -> str:
+    return ", ".join(map(printable, names[:most])) + ", ..." * (len(names) > most)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the lines of a table, with its first column to the left and the rest to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [
+        "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        for name, *cells in rows
+    ]
+
+
+def html_row(tag: str, cells: Sequence[str]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+
+def html_block(content: str) -> str:
+    """These classes keep MathJax from reading a dollar sign in a column's name as a formula."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'

@@ -1,0 +1,54 @@
+"""The verdict: are these clusters separate groups, or slices of one cloud?
+
+A small network weighs the signs. `verdict.json` holds its numbers, and `bench/train_verdict.py`
+fits them.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._array.device import Host
+from . import config, networks
+from .signs import Partition, Signs, signs
+from .space import Space
+
+
+class Verdict(NamedTuple):
+    evidence: float  # the log odds of groups against one cloud
+    touching: Host  # (k, 2): the pairs of clusters that run into each other
+
+
+def verdict(space: Space, labels: Host, scaling: str | None) -> Verdict:
+    """Judge the labels (n,) that a model under this scaling gives the sample."""
+    filled = np.unique(labels)
+    if len(filled) == 1:
+        return Verdict(0.0, np.empty((0, 2), int))
+    evidence = -math.inf
+    for partition in views(space, labels, scaling):
+        odds = log_odds(signs(partition))
+        if odds > evidence:
+            evidence = odds
+            best = partition
+        if evidence > 0:
+            break
+    has_all = len(best.variables) == len(best.columns)
+    clearance = (best.valleys if has_all else best.valleys_in(best.columns)).clearance
+    return Verdict(evidence, filled[np.argwhere(np.triu(clearance < config.TOUCHING, 1))])
+
+
+def views(space: Space, labels: Host, scaling: str | None) -> Iterator[Partition]:
+    """Yield the partition in the sample's columns, and on axes over all if those lack some."""
+    filled, labels = np.unique(labels, return_inverse=True)
+    curve = scaling if scaling in ("asinh", "log", "damped") else "standard"
+    yield Partition(space, labels, len(filled), curve)
+    if space.embedded is not None:
+        yield Partition(space.embedded, labels, len(filled), "standard")
+
+
+def log_odds(found: Signs) -> float:
+    """A sign that could not be taken counts as 0."""
+    return float(networks.shipped("verdict")(defaultdict(float, found))[0])
