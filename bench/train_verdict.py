@@ -34,8 +34,8 @@ from sparseclust._search import verdict
 from sparseclust._search.networks import Network
 from sparseclust._search.signs import Signs, signs
 
-# Of the training loss. Clouds have half, so that 0 stands for even odds.
-SHARES = {"cloud": 0.5, "generated": 0.3, "suite": 0.06, "variant": 0.07, "real": 0.07}
+# Of the training loss. The clouds' share is their chance before any sign is seen.
+SHARES = {"cloud": 0.4, "generated": 0.35, "suite": 0.07, "variant": 0.08, "real": 0.1}
 RECOVERED = {"generated": 0.45, "suite": 0.45, "variant": 0.25, "real": -1}  # mutual information
 ESTIMATORS = {sc.LassoKMeans: 6, sc.KMeans: 3.5, sc.LassoTMixture: 1}
 NETWORKS = 4
@@ -54,13 +54,22 @@ class Example:
 
 
 def many_clusters(rng: Rng, has_groups: bool) -> tuple[Case, int]:
-    c = generated.between(rng, 30, 500)
-    n = c * generated.between(rng, 10, 60)
+    """As many groups as clusters, or far fewer, or a few large ones and many that are rare."""
+    c = generated.between(rng, 25, 400)
+    n = c * generated.between(rng, 10, 100)
     if not has_groups:
         return Case(clouds.make(int(rng.integers(1 << 30)), n), np.zeros(n)), c
     p = generated.between(rng, 2, 100)
-    apart = rng.uniform(8, 16) * max(c ** (1 / p) / 2, 1)
-    return Case(*Blobs(n, p, c, p, apart, seed=int(rng.integers(1 << 30))).make()), c
+    kind = generated.pick(rng, {"as many": 3, "fewer": 1, "rare": 1})
+    k = c if kind == "as many" else generated.between(rng, 2, 12)
+    apart = rng.uniform(8, 16) * max(k ** (1 / p) / 2, 1)
+    X, y = Blobs(n, p, k, p, apart, seed=int(rng.integers(1 << 30))).make()
+    if kind == "rare":
+        rare = np.arange(c - k).repeat(rng.integers(4, 9))
+        y[: len(rare)] = k + rare
+        centers = rng.normal(0, rng.uniform(4, 10) * apart / p**0.5, (c - k, p))
+        X[: len(rare)] = rng.normal(centers[rare])
+    return Case(X, y), c
 
 
 def task(kind: str, source, seed: int, rng: Rng) -> tuple[Case, int]:
@@ -95,7 +104,7 @@ def judged(kind: str, source, seed: int) -> tuple | None:
             if "too few" not in str(error):
                 raise
             return None
-    if kind != "cloud":
+    if kind != "cloud" and source != "many":
         scored = case.y >= 0
         if adjusted_mutual_info_score(case.y[scored], labels[scored]) < RECOVERED[kind]:
             return None
@@ -118,7 +127,7 @@ def tasks(count: int) -> list[tuple]:
         return range(FIRST_SEED, FIRST_SEED + count)
 
     found = [(kind, None, seed) for kind in ("cloud", "generated") for seed in seeds(count)]
-    found += [(kind, "many", seed) for kind in ("cloud", "generated") for seed in seeds(40)]
+    found += [(kind, "many", seed) for kind in ("cloud", "generated") for seed in seeds(100)]
     for suite, named in scenarios.SUITES.items():
         found += [("suite", (suite, name), seed) for name in named for seed in seeds(2)]
     for table in real.tables():
@@ -188,7 +197,7 @@ def refit(examples: list[Example]) -> list[Network]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1400, help="of clouds, and of other tables")
+    parser.add_argument("--count", type=int, default=2000, help="of clouds, and of other tables")
     parser.add_argument("--cache", type=Path, help="a file that keeps the signs")
     args = parser.parse_args()
     if not real.tables():

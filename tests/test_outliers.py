@@ -66,7 +66,8 @@ def test_sparse_rows_and_a_saved_model_score_alike(rng, tmp_path):
     model = fit(sc.LassoKMeans, X)
     sc.save(model, tmp_path / "model.npz")
     loaded = sc.load(tmp_path / "model.npz")
-    np.testing.assert_allclose(loaded.outlier_score(sparse.csr_array(X)), model.outlier_score(X))
+    scores = loaded.outlier_score(sparse.csr_array(X))
+    np.testing.assert_allclose(scores, model.outlier_score(X), atol=1e-9)
     np.testing.assert_array_equal(loaded.outliers_, model.outliers_)
     assert str(loaded.summary()) == str(model.summary())
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import fit, three_groups
+from helpers import any_verdict, fit, three_groups
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import entr
@@ -48,7 +48,8 @@ def test_the_limits():
 
 def test_xie_beni_is_least_at_the_true_number():
     X = three_groups()[0][:, :4]
-    models = [fit(sc.FuzzyCMeans, X, c, m=2) for c in (2, 3, 4, 5)]
+    with any_verdict():
+        models = [fit(sc.FuzzyCMeans, X, c, m=2) for c in (2, 3, 4, 5)]
     assert np.argmin([xie_beni(X, x.memberships_, x.cluster_centers_) for x in models]) == 1
 
 

@@ -18,7 +18,7 @@ counts = rng.poisson(rates[types] * rng.lognormal(0, 0.2, (1200, 1)))
 depth = counts.sum(axis=1, keepdims=True)
 X = pd.DataFrame(np.log1p(counts / depth * np.median(depth))).add_prefix("gene_")
 
-model = sparseclust.LassoKMeans("auto", max_clusters=7, random_state=0).fit(X)
+model = sparseclust.LassoKMeans("auto", random_state=0).fit(X)
 print(model.summary(n_markers=3))
 print("Stability of each cluster:", sparseclust.stability(model, X, n_resamples=3).cluster_jaccard)
 

@@ -22,7 +22,7 @@ from ._refine.mixture import refine_mixture
 from ._refine.results import Fitted
 from ._search import config
 from ._search.candidates import Candidate
-from ._search.n_clusters import rate_numbers
+from ._search.n_clusters import at_most, rate_numbers
 from ._search.plan import Plan
 from ._search.pool import Options
 from ._search.problem import Problem
@@ -78,7 +78,7 @@ def _fits_of_best_number(
     def fits_of(c: int) -> Iterator[Fitted]:
         return _fits(described.for_clusters(c), replace(plan, n_clusters=c), rng, n)
 
-    odds = _odds_of_numbers(described, plan, rng)
+    odds = at_most(_odds_of_numbers(described, plan, rng), plan.max_clusters)
     fits = fits_of(max(odds, key=odds.__getitem__, default=1))
     first = next(fits)
     scores = {1: 0.0} | {c: first.evidence + float(x) for c, x in odds.items()}
@@ -114,7 +114,7 @@ def describe_and_draw(data: Dataset, plan: Plan, rng: np.random.Generator) -> De
     """Make the first pass. Raise if there are too few rows for the clusters."""
     plan.progress("describe")
     n = data.n_counted
-    c = plan.n_clusters or min(plan.max_clusters, max(n // 2, 1))
+    c = plan.n_clusters or min(max(plan.max_clusters, config.NUMBERS_TRIED), max(n // 2, 1))
     if n < c:
         counted = "" if data.weights is None else " with a weight above zero"
         raise ValueError(f"X has {n} rows{counted} (n_samples={n}), too few for {c} clusters.")

@@ -45,7 +45,7 @@ def test_refining_adds_a_column_that_the_sample_could_not_see(rng):
     X, y = three_groups(60_000)
     X[:, 10] += 0.04 * y
     problem, plan = problem_of(sc.LassoKMeans(3), X)
-    (candidate,) = search(problem, plan, rng).candidates
+    (candidate,) = search(problem, plan, rng)
     assert candidate.weights[10] == 0
     assert _fit.refine(problem, candidate, plan, rng).clusters.support[10]
 

@@ -7,6 +7,7 @@ from .._array.ops import nearest
 
 THRESHOLD = 3.5
 _ENOUGH_ROWS = 20
+_FEWEST_ROWS = 4
 
 
 def outlier_score(squared: Array, scale: Array) -> Array:
@@ -24,7 +25,7 @@ def score_of_nearest(squared: Array, labels: Array, scale: Array) -> Array:
 def outlier_scale(squared: Host, weights: Host | None, least_spread: float) -> Host:
     """Return each cluster's median and spread (2, c), from squared distances (c, n).
 
-    Small clusters take those of all rows.
+    Those of all rows are the least for a small cluster, and stand in for a tiny one's.
     """
     labels = squared.argmin(axis=0)
     roots = np.cbrt(squared.min(axis=0))
@@ -36,8 +37,12 @@ def outlier_scale(squared: Host, weights: Host | None, least_spread: float) -> H
         return middle, max(spread, least_spread)
 
     pooled = scale(slice(None))
-    members = (labels == k for k in range(len(squared)))
-    return np.array([scale(rows) if rows.sum() >= _ENOUGH_ROWS else pooled for rows in members]).T
+
+    def of_cluster(rows: Host) -> Host:
+        own = np.array(scale(rows) if rows.sum() >= _FEWEST_ROWS else pooled)
+        return own if rows.sum() >= _ENOUGH_ROWS else np.maximum(own, pooled)
+
+    return np.array([of_cluster(labels == k) for k in range(len(squared))]).T
 
 
 def _median(values: Host, weights: Host) -> float:

@@ -58,7 +58,7 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
     means = download(run.params.means)[0]
     if lasso is not None and penalty is not None and not penalty.refit:
         means = means_lasso(run.stats, active, penalty).shrunk(support)
-    model = _model(problem.space.sample, active.data, run.params, means, method.m)
+    model = _model(problem.space.inliers.sample, active.data, run.params, means, method.m)
     stats = hard_stats(replace(problem.raw.data, dtype=active.data.dtype), model)
     n_columns = len(problem.raw.mean)
     centers = np.tile(problem.raw.mean, (len(means), 1))

@@ -100,6 +100,7 @@ CLOUD_COLUMNS = 32  # the best explained, whose ranks are compared with those of
 TOUCHING = 2.4  # the clearance below which about 1% of two clusters' rows cross their boundary
 
 # The number of clusters
+NUMBERS_TRIED = 32  # even past a lower `max_clusters`, to tell whether that is too low
 PILOT_CLUSTERS = 4  # enough to find the columns of many groups, too few to be misled by two
 PILOT_VIEWS = 3  # distinct candidates of that pool, whose columns are looked in
 FEW_AXES = 8  # of a view; more would bury a few groups in noise

@@ -22,8 +22,8 @@ from .candidates import Candidate
 from .graphs import half_whitened, spectral_embedding
 from .measures import Measures, kinds_of_column, measure, of_partitions
 from .partitions import distinct
-from .pool import Options, Pool, build_pool
-from .space import Space
+from .pool import Options, Pool, build_pool, can_be_clear, clear_candidate, first_fit, variants
+from .space import Space, Variant
 from .trees import Tree, merge_tree
 from .valleys import valleys
 
@@ -50,10 +50,36 @@ class Cuts(NamedTuple):
 
 def rate_numbers(space: Space, options: Options) -> dict[int, float]:
     """Return the log odds of each number tried against the best, from 2 up."""
+    if can_be_clear(space) and (odds := _if_clear(space, options)):
+        return odds
     found = cuts(space, options)
     predicted = networks.shipped("numbers")(inputs(found))
     odds = (predicted - predicted.max()) / config.TEMPERATURE
     return {int(c): float(odds[found.numbers == c].max()) for c in np.unique(found.numbers)}
+
+
+def at_most(odds: dict[int, float], most: int) -> dict[int, float]:
+    """Let the largest number that is allowed stand for all beyond it."""
+    beyond = [x for c, x in odds.items() if c >= most]
+    return {c: x for c, x in odds.items() if c < most} | ({most: max(beyond)} if beyond else {})
+
+
+def _if_clear(space: Space, options: Options) -> dict[int, float] | None:
+    """Spare the pool, if a jump gives clusters that stand clear and show no later jump."""
+    most = min(space.most_clusters, config.FULL_POOL_CLUSTERS)
+
+    def tree_of(candidate: Candidate) -> Tree:
+        return _merged(space, [View(_on_kept_columns(space, candidate, most), "")], most)[0].tree
+
+    first = first_fit(space, options, min(config.FEW_AXES, most))
+    tree = tree_of(first)
+    c = tree.plain_number(most)
+    clear = clear_candidate(space, options, c) if c else None
+    if clear is None:
+        return None
+    if not np.array_equal(clear.weights > 0, first.weights > 0):
+        tree = tree_of(clear)
+    return tree.odds_against(c, most) if tree.plain_number(most) == c else None
 
 
 def inputs(found: Cuts) -> Measures:
@@ -65,7 +91,7 @@ def cuts(space: Space, options: Options) -> Cuts:
     pilot = min(config.PILOT_CLUSTERS, most)
     pool = build_pool(space, options, pilot)
     options.progress("search")
-    merged = _merged(space, _views(space, pool, pilot, most), most)
+    merged = _merged(space, _views(space, pool, variants(space, options)[0], pilot, most), most)
     by_number: dict[int, list[_Merged]] = defaultdict(list)
     for own in merged:
         for c in _numbers_to_try(own, most):
@@ -80,7 +106,7 @@ def cuts(space: Space, options: Options) -> Cuts:
     )
 
 
-def _views(space: Space, pool: Pool, pilot: int, most: int) -> list[View]:
+def _views(space: Space, pool: Pool, first_variant: Variant, pilot: int, most: int) -> list[View]:
     measured = measure(space, pool, pilot)
     order = score.rank(score.predicted(measured), measured.agreement, config.PILOT_VIEWS)
     best, *others = (_on_kept_columns(space, pool.candidates[i], most) for i in order)
@@ -94,6 +120,8 @@ def _views(space: Space, pool: Pool, pilot: int, most: int) -> list[View]:
         *(View(P[:, :few], "rival") for P in others),
         *(View(subsets[name], "subset") for name in ("two modes", "clumpy")),
     ]
+    if len(space.sample.columns) > few:
+        views.append(View(space.scores(*first_variant)[:, : 2 * few], "rival"))
     if best.shape[1] > few:
         views.append(View(best, "best"))
     if space.embedded is not None:
@@ -170,6 +198,7 @@ def _in_view(space: Space, merged: _Merged, labels: Host, c: int) -> dict[str, f
         "two": float(c == 2),
         "rows a cluster": math.log(space.n_rows / c),
         "columns": math.log(min(space.sample.n_columns, 5000)),
+        "too few rows": float(np.bincount(labels, minlength=c).min() <= config.STRAY_NEIGHBOR),
         "jump": min(jumps[c], 4),
         "later jump": min(jumps[c + 1 : 2 * c + 8].max(initial=0), 4),
         "earlier jump": min(jumps[:c].max(), 4),

@@ -75,19 +75,19 @@ _COSINE = _Recipe(weighted=("graph",), relaxed=("direction", "graph", "consensus
 
 
 def build_pool(space: Space, options: Options, c: int) -> Pool:
-    variants = _variants(space, options)
+    tried = variants(space, options)
     options.progress("search")
-    steps = [partial(_look, space, variant, c) for variant in variants]
+    steps = [partial(_look, space, variant, c) for variant in tried]
     *seen, shared = space.at_once([*steps, partial(_column_starts, space, c)])
-    looks: dict[Variant, Look] = dict(zip(variants, seen, strict=True))
-    shared |= _shared_starts(space, variants[0], seen, c)
+    looks: dict[Variant, Look] = dict(zip(tried, seen, strict=True))
+    shared |= _shared_starts(space, tried[0], seen, c)
 
     def fitted(variant: Variant) -> list[Candidate]:
-        recipe = _FIRST if variant == variants[0] else _COSINE if variant.unit_rows else _OTHER
+        recipe = _FIRST if variant == tried[0] else _COSINE if variant.unit_rows else _OTHER
         return _candidates(space, variant, recipe, looks[variant].starts | shared, options, c)
 
     options.progress("search")
-    candidates = list(chain.from_iterable(space.at_once([partial(fitted, x) for x in variants])))
+    candidates = list(chain.from_iterable(space.at_once([partial(fitted, x) for x in tried])))
     candidates += _on_all_columns(space, options, c)
     if space.embedded is None or space.sample.draw.is_whole:
         return Pool(candidates, list(looks.values()))
@@ -98,15 +98,9 @@ def build_pool(space: Space, options: Options, c: int) -> Pool:
 def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
     """Return the first fit, if its groups are too plain to need rivals."""
     is_small = space.sample.draw.is_whole
-    # With more columns than rows, a choice among them can make any partition look clear.
-    if space.sample.mostly_zero or (is_small and space.sample.n_columns > space.n_rows):
+    if not can_be_clear(space):
         return None
-    variant = _variants(space, options)[0]
-    P = space.scores(*variant)
-    named = _distinct(
-        _cluster(space, {"leading": P[:, : c - 1], "principal": P[:, : 2 * c + 4]}, c)
-    )
-    best = max(weighted(space.scaled(*variant), named, c, options.rule), key=Candidate.objective)
+    best = first_fit(space, options, c)
     if is_small and best.has_many_columns:
         return None  # so many weights, from so few rows, are worth comparing with equal ones
     # The tail of a skewed column also stands clear.
@@ -116,14 +110,30 @@ def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
     return best if clear and dependence(space, best.labels[None], c).nats[0] > 0 else None
 
 
-def _variants(space: Space, options: Options) -> list[Variant]:
+def can_be_clear(space: Space) -> bool:
+    """With more columns than rows, a choice among them can make any partition look clear."""
+    sample = space.sample
+    return not (sample.mostly_zero or (sample.draw.is_whole and sample.n_columns > space.n_rows))
+
+
+def first_fit(space: Space, options: Options, c: int) -> Candidate:
+    """Start from the principal scores, under the plainest scaling."""
+    variant = variants(space, options)[0]
+    P = space.scores(*variant)
+    named = _distinct(
+        _cluster(space, {"leading": P[:, : c - 1], "principal": P[:, : 2 * c + 4]}, c)
+    )
+    return max(weighted(space.scaled(*variant), named, c, options.rule), key=Candidate.objective)
+
+
+def variants(space: Space, options: Options) -> list[Variant]:
     if options.scaling != "auto":
         return [Variant(options.scaling)]
     names = space.suitable_scalings()
-    variants = [Variant(name) for name in names]
+    found = [Variant(name) for name in names]
     if options.cosine and len(space.sample.columns) > config.COSINE_COLUMNS:
-        variants += [Variant(None, unit_rows=True), Variant(names[0], unit_rows=True)]
-    return variants
+        found += [Variant(None, unit_rows=True), Variant(names[0], unit_rows=True)]
+    return found
 
 
 def _look(space: Space, variant: Variant, c: int) -> Look:

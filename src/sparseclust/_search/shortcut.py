@@ -78,25 +78,23 @@ def plain_number(
     """Rate each number of clusters as `rate_numbers` does, if a sketch leaves no doubt."""
     most = table.data.n_clusters
     sketcher = Sketcher(table, draw, most + 1, density_of(table, draw), rng)
-    if (sketcher.density < 1 or _is_flat(sketcher)) and most <= config.FULL_POOL_CLUSTERS:
+    as_lasso = replace(plan, method=CMeans(Hard(), Lasso(None)), seeding=None, relax=True)
+    if most <= config.FULL_POOL_CLUSTERS and not _is_worth_trying(sketcher, as_lasso):
         return None
     for name in _units(sketcher, plan)[:1]:
         plan.progress("search")
         scaling = of_table(table, name)
         stats = sketcher(scaling).stats[0]
-        jumps = merge_tree(stats.means, stats.mass).jumps()[: np.count_nonzero(stats.mass)]
-        # Groups that lie in families give a jump for the families too.
-        c = int(np.flatnonzero(np.r_[True, jumps[1:] > config.PLAIN_JUMP])[-1])
-        if c > config.FULL_POOL_CLUSTERS or (
-            c and _is_plain(replace(sketcher, c=c), scaling, plan)
-        ):
-            return {k: min(jumps[k] - jumps[c], -0.1) * (k != c) for k in range(2, len(jumps))}
+        tree = merge_tree(stats.means, stats.mass)
+        c = tree.plain_number(np.count_nonzero(stats.mass) - 1)
+        is_crowded = c > config.FULL_POOL_CLUSTERS
+        if is_crowded or (c and _is_plain(replace(sketcher, c=c), scaling, as_lasso)):
+            return tree.odds_against(c, most)
     return None
 
 
 def _is_plain(sketcher: Sketcher, scaling: Scaling, plan: Plan) -> bool:
-    as_lasso = replace(plan, method=CMeans(Hard(), Lasso(None)), seeding=None, relax=True)
-    trial = _Trial.of(sketcher(scaling), sketcher, as_lasso)
+    trial = _Trial.of(sketcher(scaling), sketcher, plan)
     return trial.is_plain() and clearances(trial.space, trial.found.likeliest).min() > config.NO_CUT
 
 
@@ -165,15 +163,9 @@ def _is_worth_trying(sketcher: Sketcher, plan: Plan) -> bool:
     is_small = sketcher.draw.is_whole and n_values < config.SHORTCUT_VALUES
     rule = plan.method.weight_rule if isinstance(plan.method, CMeans) else Lasso(None)
     has_bound = isinstance(rule, L1Bound) and rule.bound is not None
-    is_spared = is_small or _is_flat(sketcher) or has_bound
-    return sketcher.c > 1 and sketcher.density == 1 and not is_spared
-
-
-def _is_flat(sketcher: Sketcher) -> bool:
-    """Of very few rows and very many columns, the axes would take more memory than the table."""
-    data = sketcher.table.data
-    p = data.transform.width
-    return sketcher.c * p > max(config.SHORTCUT_AXES, data.n_rows * p / 100)
+    # Of very few rows and very many columns, the axes would take more memory than the table.
+    is_flat = sketcher.c * data.transform.width > max(config.SHORTCUT_AXES, n_values / 100)
+    return sketcher.c > 1 and sketcher.density == 1 and not (is_small or is_flat or has_bound)
 
 
 def _units(sketcher: Sketcher, plan: Plan) -> list[str | None]:

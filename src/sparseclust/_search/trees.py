@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Host
+from . import config
 
 
 class Tree(NamedTuple):
@@ -21,8 +22,17 @@ class Tree(NamedTuple):
 
         To join two groups costs far more than to join two halves of one.
         """
-        costs = self.costs + 1e-6 * self.costs.max() + 1e-30
+        costs = self.costs + 1e-13 * self.costs.max() + 1e-30
         return np.r_[0, 0, -np.diff(np.log(costs[2:]))]
+
+    def plain_number(self, most: int) -> int:
+        """Return the last number with a large jump, or 0. Families of groups give earlier ones."""
+        return int(np.flatnonzero(np.r_[True, self.jumps()[1 : most + 1] > config.PLAIN_JUMP])[-1])
+
+    def odds_against(self, c: int, most: int) -> dict[int, float]:
+        """Rate every number by its jump, below the one that has been found right."""
+        jumps = self.jumps()
+        return {k: 0.0 if k == c else min(jumps[k] - jumps[c], -0.1) for k in range(2, most + 1)}
 
 
 def merge_tree(centers: Host, sizes: Host, size_power: float = 1.0) -> Tree:
