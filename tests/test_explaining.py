@@ -93,6 +93,12 @@ def test_a_mean_of_zero_prints_as_zero(unit):
     assert set("".join(first[3:])) <= set("0.")
 
 
+def test_weights_are_not_called_rows():
+    X, y = three_groups()
+    summary = fit(sc.LassoKMeans, X, sample_weight=np.where(y == 0, 8.0, 1)).summary()
+    assert "Cluster 0: 80.0% of the weight" in str(summary)
+
+
 def test_a_dropped_marker_says_so():
     summary = fit(sc.LassoKMeans, three_groups()[0], max_features=2).summary()
     for marker in summary.clusters[0].markers:

@@ -36,6 +36,19 @@ def test_strays_move_no_centre_in_any_column(kind, rng):
     assert [x.size for x in model.summary().clusters] == np.bincount(model.labels_).tolist()
 
 
+@each([sc.LassoKMeans, sc.SparseFuzzyCMeans, sc.LassoGaussianMixture, sc.LassoTMixture])
+@pytest.mark.parametrize("column", [0, 12])
+def test_a_typo_leaves_the_centres_and_the_summary(kind, column):
+    X, _ = three_groups(600)
+    clean = fit(kind, X)
+    X[7, column] = 1e6
+    spoiled = fit(kind, X)
+    np.testing.assert_allclose(spoiled.cluster_centers_, clean.cluster_centers_, atol=0.1)
+    for ours, theirs in zip(spoiled.summary(4).clusters, clean.summary(4).clusters, strict=True):
+        expected = {marker.name: marker.effect for marker in theirs.markers}
+        assert {x.name: x.effect for x in ours.markers} == pytest.approx(expected, abs=0.02)
+
+
 def test_a_given_bound_ignores_strays_too(rng):
     X, y, strays = with_strays(rng)
     assert ari(y[~strays], fit(sc.SparseKMeans, X, l1_bound=1.9).labels_[~strays]) == 1

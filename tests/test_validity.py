@@ -57,6 +57,8 @@ def test_what_are_no_memberships_is_refused(parts):
     X, U, V = parts
     with pytest.raises(ValueError, match=r"\[0, 1\]"):
         partition_coefficient(X)
+    with pytest.raises(ValueError, match="transpose"):
+        partition_coefficient(U.T)
     with pytest.raises(ValueError, match="NaN"):
         partition_entropy(U * np.nan)
     with pytest.raises(ValueError, match="memberships must be"):

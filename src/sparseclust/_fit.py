@@ -20,6 +20,7 @@ from ._refine.cmeans import refine_cmeans
 from ._refine.l1_bound import choose_bound
 from ._refine.mixture import refine_mixture
 from ._refine.results import Fitted
+from ._refine.strays import described_without_strays
 from ._search import config
 from ._search.candidates import Candidate
 from ._search.n_clusters import at_most, rate_numbers
@@ -67,7 +68,7 @@ def _fits(described: Described, plan: Plan, rng: np.random.Generator, n: int) ->
         fitted = refine(problem, candidate, plan, rng)
         if plan.given_centers is None:
             fitted = numbered_by_appearance(fitted)
-        yield assessed(problem, fitted)
+        yield assessed(problem, described_without_strays(problem, fitted))
 
 
 def _fits_of_best_number(
@@ -93,7 +94,7 @@ def _odds_of_numbers(
         return {}
     if odds := plain_number(described.table, described.draw, plan, rng):
         return odds
-    space = prepare(described, plan, rng).space.inliers
+    space = prepare(described, plan, rng).space.inliers.without_copies
     cosine = plan.metric != "euclidean" or not isinstance(plan.method, CMeans)
     options = Options(Lasso(None), plan.scaling, cosine, relax=True, progress=plan.progress)
     return rate_numbers(space, options) if space.most_clusters > 1 else {}

@@ -92,6 +92,19 @@ class TestVerdict:
         assert model.summary().touching
         assert all(group[a] == group[b] for a, b in model.summary().touching)
 
+    @pytest.mark.parametrize("p", [2, 6, 50])
+    @pytest.mark.parametrize("noise", [0, 3])
+    def test_exact_patterns_are_groups(self, p, noise, rng):
+        X = np.tile([[1, 5], [5, 1]], (50, (p + 2 * noise) // 2))
+        model = fit(sc.LassoKMeans, np.c_[X, rng.normal(size=(100, noise))], "auto")
+        assert (model.n_clusters_, model.summary().touching) == (2, [])
+
+    @pytest.mark.parametrize("gap", [0, 6])
+    def test_copies_of_rows_make_no_groups(self, gap, rng):
+        X = three_groups(120, gap)[0][:, :6]
+        for rows in (np.arange(360) // 3, rng.integers(120, size=400)):
+            assert fit(sc.LassoKMeans, X[rows], "auto").n_clusters_ == (3 if gap else 1)
+
     def test_the_clearance_of_a_halved_gaussian(self):
         x = norm.ppf((np.arange(4000) + 0.5) / 4000)
         found = valleys(x[:, None], (x > 0) * 1, None)
@@ -133,6 +146,7 @@ class TestNumberOfClusters:
     def test_a_cloud_is_one_cluster(self, name, rng):
         model = fit(sc.LassoKMeans, CLOUDS[name](rng), "auto")
         assert model.n_clusters_ == 1
+        assert "one cloud" in model.summary().verdict
         assert max(model.n_clusters_scores_.values()) == model.n_clusters_scores_[1]
 
     def test_wine_has_three(self):

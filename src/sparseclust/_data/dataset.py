@@ -106,6 +106,10 @@ class Dataset:
             weights = weights * (np.count_nonzero(weights > 0) / weights.sum())
         return replace(self.through(self.transform), weights=weights)
 
+    def keeping(self, rows: Host) -> Self:
+        """Return the same rows, with weight 0 outside a mask."""
+        return self.reweighted(rows * (1.0 if self.weights is None else self.weights))
+
     def subset(self, index: Host, weights: Host | None = None) -> "Dataset":
         """Return the rows at these sorted indices, with new weights."""
         return replace(self, index=index, weights=weights, held=None)

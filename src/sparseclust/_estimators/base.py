@@ -208,10 +208,12 @@ class BaseClusterer(
         """Refuse what cannot be fitted before any row is read, and return the rows to fit."""
         centers = plan.given_centers
         p = data.source.n_columns
+        if centers is not None and plan.n_clusters is None:
+            raise ValueError("With centres as init, give their number as n_clusters, not 'auto'.")
         if centers is not None and centers.shape != (plan.n_clusters, p):
             raise ValueError(
                 f"init has shape {centers.shape}, but (n_clusters, n_features) is "
-                f"({plan.n_clusters or 'auto'}, {p})."
+                f"({plan.n_clusters}, {p})."
             )
         return data
 
@@ -234,7 +236,7 @@ class BaseClusterer(
         """Return a copy of this estimator with the attributes of a fit."""
         attributes = self._attributes(fitted)
         by_row = self._row_attributes(fitted, given)
-        clusters = fitted.clusters
+        clusters = replace(fitted.clusters, is_weighted=given.data.weights is not None)
         if fitted.data.is_on_host:
             # The fit's last count may have left out a row or two on a boundary.
             labels = to_host(by_row["labels_"])

@@ -20,7 +20,7 @@ _LEAST_EFFECT = 0.2
 _NAMES_SHOWN = 12
 _LINE = 100
 _DROPPED = "(dropped)"
-_HEADINGS = ("column", "effect", "mean", "others", "other clusters")
+_HEADINGS = ("column", "effect", "mean", "other rows", "other clusters")
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ class Summary:
         The pairs of clusters that run into each other.
     difference : str or None
         For a model from `alternatives`, how its grouping differs from the first.
+    is_weighted : bool
+        Whether sizes and shares are of `sample_weight`.
     """
 
     estimator: str
@@ -84,6 +86,7 @@ class Summary:
     verdict: str
     touching: list[tuple[int, int]]
     difference: str | None = None
+    is_weighted: bool = False
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return one dict for each marker, ready for `pandas.DataFrame` or `polars.DataFrame`."""
@@ -99,16 +102,15 @@ class Summary:
         remaining = iter(rows)
         lines = [self._title(), fill(self.verdict, _LINE)]
         for cluster in self.clusters:
-            lines += ["", _caption(cluster)]
+            lines += ["", _caption(cluster, self.is_weighted)]
             lines += [head, *islice(remaining, len(cluster.markers))] if cluster.markers else []
         return "\n".join([*lines, "", *self._footer()])
 
     def _repr_html_(self) -> str:
         rows = []
         for cluster in self.clusters:
-            rows.append(
-                f'<tr><th colspan="5" style="text-align:left">{_caption(cluster)}</th></tr>'
-            )
+            caption = _caption(cluster, self.is_weighted)
+            rows.append(f'<tr><th colspan="5" style="text-align:left">{caption}</th></tr>')
             rows += [html_row("td", _cells(marker)) for marker in cluster.markers]
         head = html_row("th", _HEADINGS)
         table = f"<table><thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
@@ -143,8 +145,10 @@ class Summary:
         return list(filter(None, lines))
 
 
-def _caption(cluster: ClusterSummary) -> str:
+def _caption(cluster: ClusterSummary, is_weighted: bool) -> str:
     share = "under 0.1%" if 0 < cluster.share < 0.001 else f"{cluster.share:.1%}"
+    if is_weighted:
+        return f"Cluster {cluster.label}: {share} of the weight"
     return f"Cluster {cluster.label}: {cluster.size:,} row{'s' * (cluster.size != 1)} ({share})"
 
 
@@ -165,7 +169,8 @@ def _written(means: Host) -> list[str]:
     """Write means with the decimals that show their differences, and no rounding residue."""
     decimals = 2 - math.floor(math.log10(np.ptp(means)))
     if decimals <= 8 and np.abs(means).max() < 1e15:
-        return [f"{x:z,.{max(decimals, 0)}f}" for x in means]
+        grouping = "," * bool(np.abs(means).max() >= 10_000)  # years have none
+        return [f"{x:z{grouping}.{max(decimals, 0)}f}" for x in means]
     digits = 3 + int(math.log10(max(np.abs(means).max() / np.ptp(means), 1)))
     return [f"{round(float(x), decimals):z.{digits}g}" for x in means]
 
@@ -225,6 +230,7 @@ def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
     settings = {name: getattr(model, f"{name}_") for name in chosen if hasattr(model, f"{name}_")}
     if model._model.transform.unit_rows:
         settings["metric"] = "cosine"
+    is_chosen = len(getattr(model, "n_clusters_scores_", ())) > 1
     return Summary(
         type(model).__name__,
         described,
@@ -232,7 +238,8 @@ def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
         len(names),
         settings,
         model.evidence_,
-        f"{verdict_in_words(model.evidence_, clusters)}.",
+        f"{verdict_in_words(model.evidence_, clusters, is_chosen)}.",
         [] if clusters.touching is None else list(map(tuple, clusters.touching.tolist())),
         model._difference,
+        clusters.is_weighted,
     )

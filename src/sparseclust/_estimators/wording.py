@@ -8,21 +8,27 @@ import numpy as np
 from .._refine.results import Clusters
 
 _PAIRS_SHOWN = 6
+_SURE = 2.0  # log odds, or about 7 to 1
 
 
-def verdict_in_words(evidence: float, clusters: Clusters) -> str:
+def verdict_in_words(evidence: float, clusters: Clusters, is_chosen: bool = False) -> str:
     """Say whether these are groups or slices, and which run into each other. No full stop."""
     c = np.count_nonzero(clusters.mass)
     if c == 1:
-        return "All rows are in one cluster"
+        chosen = "No evidence of groups: the rows look like one cloud"
+        return chosen if is_chosen else "All rows are in one cluster"
     # A file of version 1 does not tell which clusters touch.
     pairs = [] if clusters.touching is None else clusters.touching.tolist()
     named = "; ".join(f"{a} and {b}" for a, b in pairs[:_PAIRS_SHOWN])
     if len(pairs) > _PAIRS_SHOWN:
-        named += f"; and {len(pairs) - _PAIRS_SHOWN:,} more pairs"
+        named += f"; ... ({len(pairs):,} pairs in all)"
     touching = f". These run into each other: clusters {named}" if pairs else ""
     if evidence <= 0:
         return f"No evidence of groups: the {c} clusters look like slices of one cloud{touching}"
+    if evidence < _SURE:
+        return f"Weak evidence of groups: the {c} clusters may be slices of one cloud{touching}"
+    if clusters.touching is None:
+        return "The rows form groups, not one cloud"
     if pairs:
         return f"The rows form groups, not one cloud, but not all clusters are separate{touching}"
     return f"The {c} clusters are separate groups"

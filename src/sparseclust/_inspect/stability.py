@@ -63,10 +63,13 @@ class Stability:
         shown = np.argsort(-frequency, kind="stable")[: min(ever, _COLUMNS_SHOWN)]
         columns = [(printable(str(self.feature_names[j])), f"{frequency[j]:.0%}") for j in shown]
         return [
-            ("How well each cluster comes back", [("cluster", "overlap", "verdict"), *clusters]),
             (
-                f"How often each column is kept ({len(shown)} of the {ever:,} that ever are)",
-                [("column", "resamples"), *columns],
+                "How well each cluster comes back (slices of one long cloud can hold too)",
+                [("cluster", "overlap", "verdict"), *clusters],
+            ),
+            (
+                f"The columns kept most often ({ever:,} are kept at least once)",
+                [("column", "kept in"), *columns],
             ),
         ]
 

@@ -20,7 +20,7 @@ from .._methods.kernels import squared_distances
 
 class _Totals(NamedTuple):
     value: Array
-    n_outside: Array  # of the memberships, those that are not in [0, 1]
+    n_wrong: Array  # of the rows, those that are no memberships
 
 
 def partition_coefficient(memberships: Any) -> float:
@@ -111,9 +111,13 @@ def _mean_by_row(data: Dataset, term: Callable[[Array], Array]) -> float:
     def kernel(block: Block) -> _Totals:
         u = block.dense()
         xp = namespace(u)
-        return _Totals(xp.sum(term(u)), xp.sum(floats(abs(u - 0.5) > 0.5001, u)))
+        is_wrong = xp.any(u < -1e-4, axis=1) | (xp.sum(u, axis=1) > 1.01)
+        return _Totals(xp.sum(term(u)), xp.sum(floats(is_wrong, u)))
 
-    value, n_outside = map(download, data.reduce(kernel))
-    if n_outside:
-        raise ValueError("memberships must lie in [0, 1], with one row for each row of the table.")
+    value, n_wrong = map(download, data.reduce(kernel))
+    if n_wrong:
+        raise ValueError(
+            "memberships must lie in [0, 1] and sum to at most 1 in each row. If they are "
+            "(n_clusters, n_samples), as scikit-fuzzy's are, transpose them."
+        )
     return float(value) / data.n_rows

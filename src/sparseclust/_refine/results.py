@@ -24,6 +24,7 @@ class Clusters:
     std: Host  # (all columns,), over all rows
     support: Host  # (all columns,): the mask of those kept
     touching: Host | None = None  # (k, 2): the pairs that run into each other, once that is judged
+    is_weighted: bool = False  # whether the caller gave the rows weights
 
     def reordered(self, order: Host) -> "Clusters":
         return Clusters(self.mass[order], self.means[order], self.std, self.support)

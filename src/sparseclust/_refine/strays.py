@@ -6,6 +6,7 @@ import numpy as np
 
 from .._array.device import HOST, Array, Host, namespace, to_host
 from .._data.blocks import Block
+from .._data.column_stats import describe
 from .._data.dataset import Dataset, Output
 from .._methods.memberships import Hard
 from .._methods.models import CMeansModel
@@ -13,6 +14,7 @@ from .._methods.outliers import outlier_scale
 from .._search import config
 from .._search.candidates import Candidate
 from .._search.problem import Problem
+from .results import Fitted, hard_stats, in_caller_units
 
 
 def without_strays(problem: Problem, candidate: Candidate) -> Dataset:
@@ -26,10 +28,22 @@ def without_strays(problem: Problem, candidate: Candidate) -> Dataset:
     model = CMeansModel(transform, candidate.centers[:, kept], candidate.weights[kept], 1.0, Hard())
     seen = _nearest_distances(data.subset(space.sample.draw.index), model)
     cut = config.STRAY_CUT * np.quantile(seen[~space.strays], 0.99)
-    if seen[space.strays].max() <= cut:
-        return data
-    inside = _nearest_distances(data, model) <= cut
-    return data.reweighted(inside * (1.0 if data.weights is None else data.weights))
+    inside = problem.is_tame
+    if seen[space.strays].max() > cut:
+        inside = inside & (_nearest_distances(data, model) <= cut)
+    return data if inside.all() else data.keeping(inside)
+
+
+def described_without_strays(problem: Problem, fitted: Fitted) -> Fitted:
+    """Keep strays out of the means and deviations that summaries are made from."""
+    if not problem.space.strays.any():
+        return fitted
+    rows = replace(problem.raw.data, weights=fitted.data.weights).keeping(problem.is_tame)
+    table = describe(rows.raw())
+    stats = hard_stats(table.data, fitted.model)
+    means = in_caller_units(table, table.data, stats)
+    means = np.where(stats.mass[:, None] > 0, means, fitted.clusters.means)
+    return replace(fitted, clusters=replace(fitted.clusters, means=means, std=table.std))
 
 
 def with_outlier_scale(

@@ -96,6 +96,10 @@ DISTINCT = 0.7  # the ARI below which a grouping is an alternative
 PUBLISHED_LEAD = 1.5  # times the nats of sparcl's route, that another fit under its bound needs
 
 # The verdict
+COPIES = 0.1  # the share of every column's values that must repeat, before rows are compared
+CONTINUOUS = 0.6  # distinct values of a column for each distinct row, if repeats are no chance
+FEWEST_ORIGINALS = 33  # distinct rows; fewer may be so many exact groups
+CERTAIN = 20.0  # the log odds of clusters that are each one row many times over
 CLOUD_COLUMNS = 32  # the best explained, whose ranks are compared with those of one cloud
 TOUCHING = 2.4  # the clearance below which about 1% of two clusters' rows cross their boundary
 

@@ -1,8 +1,14 @@
 """A table that is ready to be fitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+
+from .._array.device import HOST, Host
 from .._data.column_stats import Table
+from .._data.dataset import Output
+from . import config
 from .space import Space
 
 
@@ -11,3 +17,12 @@ class Problem:
     table: Table  # after the row step, if the caller asked for one
     raw: Table  # in the caller's units, for what is reported
     space: Space  # of the sample
+
+    @cached_property
+    def is_tame(self) -> Host:
+        """The mask of the table's rows that lie no farther out than the sample's inliers may."""
+        inliers = self.space.inliers
+        data = self.table.data.through(inliers.standard)
+        ones = data.put(np.ones((1, data.transform.width)))
+        norms = np.asarray(data.map(lambda x: x.norms(ones)[0, :], Output("float64"), HOST))
+        return norms <= config.STRAY_CUT * norms[inliers.sample.draw.index].max()

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import HOST, Host
 from .._data.column_stats import Table, describe
-from .._data.dataset import Output
 from .._data.draw import Draw
 from .._data.sample import density_of, read_sample
 from .._methods.cmeans import CMeans
@@ -86,7 +84,7 @@ def plain_number(
         scaling = of_table(table, name)
         stats = sketcher(scaling).stats[0]
         tree = merge_tree(stats.means, stats.mass)
-        c = tree.plain_number(np.count_nonzero(stats.mass) - 1)
+        c = tree.plain_number(int(np.count_nonzero(stats.mass)) - 1)
         is_crowded = c > config.FULL_POOL_CLUSTERS
         if is_crowded or (c and _is_plain(replace(sketcher, c=c), scaling, as_lasso)):
             return tree.odds_against(c, most)
@@ -218,18 +216,9 @@ def _without_strays(problem: Problem) -> Table:
     space = problem.space
     if not space.strays.any():
         return table
-    norms = _norms(table, space.inliers.scaled("standard").scaling)
-    inside = norms <= config.STRAY_CUT * norms[space.inliers.sample.draw.index].max()
-    data = table.data
-    data = data.reweighted(inside * (1.0 if data.weights is None else data.weights))
+    data = table.data.keeping(problem.is_tame)
     rest = describe(data)
     # Columns keep their places, even one that only strays made vary.
     std = np.where(rest.std > 0, rest.std, table.std)
     standard = replace(data.transform, scale=std[table.varying])
     return replace(table, data=data.through(standard), std=std, farthest=rest.farthest)
-
-
-def _norms(table: Table, scaling: Scaling) -> Host:
-    data = table.data.through(scaling.transform)
-    ones = data.put(np.ones((1, scaling.transform.width)))
-    return np.asarray(data.map(lambda block: block.norms(ones)[0, :], Output("float64"), HOST))

@@ -20,6 +20,8 @@ from .valleys import Valleys, valleys
 
 Signs: TypeAlias = dict[str, float]
 
+_PURE = 0.9  # of a column's variance
+
 
 @dataclass(frozen=True)
 class Partition:
@@ -35,12 +37,15 @@ class Partition:
         return self.space.scaled(self.curve).Z
 
     @cached_property
+    def of_values(self) -> Host:
+        """The share (p,) of each column's variance that lies between the clusters."""
+        return self.stats(self.Z).between() / self.space.scaled(self.curve).scaling.spread ** 2
+
+    @cached_property
     def explained(self) -> Host:
-        """The share (p,) of each column, in its values or in its ranks."""
-        variance = self.space.scaled(self.curve).scaling.spread ** 2
-        values = self.stats(self.Z).between() / variance
+        """The same or that of its ranks, as far as the column's steps let that tell."""
         ranks = self.stats(self.space.normal_scores).between()
-        return np.minimum(np.maximum(values, ranks), 1 - self.space.shapes.floor)
+        return np.minimum(np.maximum(self.of_values, ranks), 1 - self.space.shapes.floor)
 
     @cached_property
     def columns(self) -> Host:
@@ -58,7 +63,10 @@ class Partition:
         raised = (self.space.Z[:, flags] > 0).astype(np.float32)
         together = raised.T @ raised
         expected = np.outer(np.diag(together), np.diag(together)) / len(raised)
-        excluded = np.triu((together == 0) & (expected > 1)).any(axis=0)
+        excludes = np.triu((together == 0) & (expected > 1))
+        excluded = np.zeros(len(flags), bool)
+        for i in np.flatnonzero(excludes.any(axis=1)):
+            excluded |= excludes[i] & ~excluded[i]
         return self.columns[~np.isin(self.columns, flags[excluded])]
 
     @cached_property
@@ -137,6 +145,7 @@ def _columns(partition: Partition) -> Signs:
     _, values, axes = np.linalg.svd(means, full_matrices=False)
     return {
         "best column": -math.log(1.01 - explained[0]),
+        "pure columns": math.log1p(min(int(np.sum(partition.of_values[at] > _PURE)), 20)),
         "spiked": usage @ shapes.spike[at],
         "coarse": usage @ shapes.floor[at],
         "skewed": usage @ np.log1p(np.abs(shapes.skewness[at])),

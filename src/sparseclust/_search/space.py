@@ -109,6 +109,33 @@ class Space:
         return Space(self.sample.keeping(~self.strays), self.most_clusters)
 
     @cached_property
+    def copies(self) -> Host:
+        """The mask of rows that repeat a continuous one, as after a join or a bootstrap.
+
+        They would make a tight group of any row. One that is repeated far more than most is one.
+        """
+        none = np.zeros(self.n_rows, bool)
+        if self.shapes.tied.min() < config.COPIES:
+            return none
+        X = self.sample.X[:, np.argsort(self.shapes.tied, kind="stable")[:8]]
+        _, first, which, counts = np.unique(
+            X, axis=0, return_index=True, return_inverse=True, return_counts=True
+        )
+        is_continuous = X.shape[1] > 1 and len(np.unique(X[:, 0])) > config.CONTINUOUS * len(first)
+        if len(first) < config.FEWEST_ORIGINALS or not is_continuous:
+            return none
+        copies = (counts < max(0.05 * self.n_rows, 5 * np.median(counts)))[which.ravel()]
+        copies[first] = False
+        return copies
+
+    @cached_property
+    def without_copies(self) -> "Space":
+        if not self.copies.any():
+            return self
+        sample = self.sample.keeping(~self.copies)
+        return Space(sample, min(self.most_clusters, len(sample.X) // 2))
+
+    @cached_property
     def asinh(self) -> Asinh | None:
         return scalings.asinh_by_column(self.standard, self.shapes, self.n_rows)
 

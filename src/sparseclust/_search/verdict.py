@@ -24,9 +24,15 @@ class Verdict(NamedTuple):
 
 def verdict(space: Space, labels: Host, scaling: str | None) -> Verdict:
     """Judge the labels (n,) that a model under this scaling gives the sample."""
-    filled = np.unique(labels)
+    labels = labels[~space.copies]
+    space = space.without_copies
+    filled, first, own = np.unique(labels, return_index=True, return_inverse=True)
     if len(filled) == 1:
         return Verdict(0.0, np.empty((0, 2), int))
+    X = space.sample.X
+    # The values of a single column may be no more than its rounding.
+    if X.shape[1] > 1 and len(X) >= 4 * len(filled) and np.array_equal(X, X[first[own]]):
+        return Verdict(config.CERTAIN, np.empty((0, 2), int))
     evidence = -math.inf
     for partition in views(space, labels, scaling):
         odds = log_odds(signs(partition))
