@@ -11,7 +11,7 @@ import argparse
 import pickle
 import warnings
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest import mock
 
@@ -30,17 +30,17 @@ from tables import Blobs
 
 import sparseclust as sc
 from sparseclust import _fit
-from sparseclust._search import verdict
+from sparseclust._search import config, verdict
 from sparseclust._search.networks import Network
-from sparseclust._search.signs import Signs, signs
+from sparseclust._search.signs import Signs, against_cloud, signs
 
 # Of the training loss. The clouds' share is their chance before any sign is seen.
 SHARES = {"cloud": 0.4, "generated": 0.35, "suite": 0.07, "variant": 0.08, "real": 0.1}
 RECOVERED = {"generated": 0.45, "suite": 0.45, "variant": 0.25, "real": -1}  # mutual information
 ESTIMATORS = {sc.LassoKMeans: 6, sc.KMeans: 3.5, sc.LassoTMixture: 1}
 NETWORKS = 4
-UNITS = 12
-STEPS = 2500
+UNITS = 16
+STEPS = 3500
 DECAY = 5e-4
 FIRST_SEED = 1000
 
@@ -51,6 +51,7 @@ class Example:
     fold: int
     name: str
     views: list[Signs]
+    uncompared: list[Signs]  # the same, less the signs that need a simulated cloud
 
 
 def many_clusters(rng: Rng, has_groups: bool) -> tuple[Case, int]:
@@ -130,8 +131,10 @@ def example(kind: str, source, seed: int, given: tuple | None = None) -> Example
     is_real = isinstance(source, real.Table)
     fold = folds.fold_of(source) if is_real else seed % folds.N_FOLDS
     with np.errstate(all="ignore"):
-        views = [signs(view) for view in verdict.views(*given)]
-    return Example(kind, fold, f"{source.name if is_real else source} {seed}", views)
+        partitions = list(verdict.views(*given))
+        first = [signs(x) for x in partitions]
+        views = [found | against_cloud(x) for found, x in zip(first, partitions, strict=True)]
+    return Example(kind, fold, f"{source.name if is_real else source} {seed}", views, first)
 
 
 def tasks(count: int) -> list[tuple]:
@@ -158,6 +161,7 @@ def as_array(examples: list[Example], names: list[str]) -> np.ndarray:
 
 def train(examples: list[Example]) -> Network:
     names = list(max((x.views[0] for x in examples), key=len))
+    examples = examples + examples + [replace(x, views=x.uncompared) for x in examples]
     X = as_array(examples, names)
     mean = X[:, 0].mean(axis=0)
     std = X[:, 0].std(axis=0) + 1e-3
@@ -192,7 +196,11 @@ def _descend(X, sides, chances) -> list[np.ndarray]:
 
 
 def odds_of(network: Network, example: Example) -> float:
-    return max(network(defaultdict(float, view))[0] for view in example.views)
+    first, full = (
+        np.array([network(defaultdict(float, view))[0] for view in views])
+        for views in (example.uncompared, example.views)
+    )
+    return np.where(first < config.BEYOND_DOUBT, full, first).max()
 
 
 def refit(examples: list[Example]) -> list[Network]:

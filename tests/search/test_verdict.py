@@ -24,7 +24,7 @@ from sparseclust._search import n_clusters, networks
 from sparseclust._search.cloud import simulated_cloud
 from sparseclust._search.pool import Options
 from sparseclust._search.shapes import normal_scores
-from sparseclust._search.signs import signs
+from sparseclust._search.signs import against_cloud, signs
 from sparseclust._search.trees import merge_tree
 from sparseclust._search.valleys import valleys
 from sparseclust._search.verdict import verdict, views
@@ -119,7 +119,8 @@ class TestVerdict:
 
     def test_the_shipped_network_fits_todays_signs(self):
         X, y = three_groups()
-        found = signs(next(views(space_of(X), y, None)))
+        partition = next(views(space_of(X), y, None))
+        found = signs(partition) | against_cloud(partition)
         assert set(networks.shipped("verdict").inputs) == set(found)
 
 

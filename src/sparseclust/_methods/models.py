@@ -17,7 +17,7 @@ from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
 from .kernels import Distances
 from .memberships import Hard, Membership
-from .outliers import THRESHOLD, outlier_score, score_of_nearest
+from .outliers import THRESHOLD, outlier_cuts, outlier_score
 from .student_t import Components
 from .tmixture import fuzzy_memberships
 
@@ -60,22 +60,25 @@ class CMeansModel:
         return lambda block: rule(squared(block)).u.mT
 
     def outlier_scores(self, data: Dataset) -> Kernel:
-        judge = self._labels_and_scores(data)
-        return lambda block: judge(block)[1]
+        squared = self.squared_distances(data)
+        scale = data.put(self.outlier_scale)
+        return lambda block: outlier_score(squared(block), scale)
 
     def row_results(self, data: Dataset) -> Callable[[Block], dict[str, Array]]:
         """Labels, and the memberships and the mask of outliers where the model has those."""
-        labels = self.labels(data)
+        distances = self._distances(data)
         memberships = self.memberships(data)
-        judge = None if self.outlier_scale is None else self._labels_and_scores(data)
+        cuts = None if self.outlier_scale is None else data.put(outlier_cuts(self.outlier_scale))
         is_hard = isinstance(self.membership, Hard)
 
         def kernel(block: Block) -> dict[str, Array]:
             found = {} if is_hard else {"memberships": memberships(block)}
-            if judge is None:
-                return found | {"labels": labels(block)}
-            own, scores = judge(block)
-            return found | {"labels": own, "outliers": scores > THRESHOLD}
+            if cuts is None:
+                return found | {"labels": distances.nearest(block)}
+            xp = namespace(cuts)
+            labels, squared = distances.least(block)
+            labels = xp.astype(labels, xp.int64)
+            return found | {"labels": labels, "outliers": squared > xp.take(cuts, labels)}
 
         return kernel
 
@@ -92,16 +95,6 @@ class CMeansModel:
             return xp.sum(block.weigh(by_row), keepdims=True)
 
         return float(data.sum(kernel)[0]) * self.unit**2
-
-    def _labels_and_scores(self, data: Dataset) -> Callable[[Block], tuple[Array, Array]]:
-        distances = self._distances(data)
-        scale = data.put(self.outlier_scale)
-
-        def kernel(block: Block) -> tuple[Array, Array]:
-            labels, squared = distances.least(block)
-            return labels, score_of_nearest(squared, labels, scale)
-
-        return kernel
 
     def _distances(self, data: Dataset) -> Distances:
         if data.device == HOST:

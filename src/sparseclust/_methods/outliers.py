@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import nearest
+from .._array.ops import nearest, one_hot
 
 THRESHOLD = 3.5
 _ENOUGH_ROWS = 20
@@ -12,14 +12,13 @@ _FEWEST_ROWS = 4
 
 def outlier_score(squared: Array, scale: Array) -> Array:
     """Return scores (n,) from squared distances (c, n), on the nearest cluster's scale."""
-    return score_of_nearest(namespace(squared).min(squared, axis=0), nearest(squared), scale)
+    own = scale @ one_hot(nearest(squared), squared.shape[0], squared)
+    return (namespace(squared).min(squared, axis=0) ** (1 / 3) - own[0, :]) / own[1, :]
 
 
-def score_of_nearest(squared: Array, labels: Array, scale: Array) -> Array:
-    """The same, from each row's squared distance (n,) to the centre of its label."""
-    xp = namespace(squared)
-    labels = xp.astype(labels, xp.int64)
-    return (squared ** (1 / 3) - xp.take(scale[0, :], labels)) / xp.take(scale[1, :], labels)
+def outlier_cuts(scale: Host) -> Host:
+    """Return the squared distance (c,) from which a row is an outlier."""
+    return (scale[0] + THRESHOLD * scale[1]) ** 3
 
 
 def outlier_scale(squared: Host, weights: Host | None, least_spread: float) -> Host:
@@ -46,4 +45,6 @@ def outlier_scale(squared: Host, weights: Host | None, least_spread: float) -> H
 
 
 def _median(values: Host, weights: Host) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    order = np.argsort(values)
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, below[-1] / 2)]])

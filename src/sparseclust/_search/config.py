@@ -100,6 +100,7 @@ COPIES = 0.1  # the share of every column's values that must repeat, before rows
 CONTINUOUS = 0.6  # distinct values of a column for each distinct row, if repeats are no chance
 FEWEST_ORIGINALS = 33  # distinct rows; fewer may be so many exact groups
 CERTAIN = 20.0  # the log odds of clusters that are each one row many times over
+BEYOND_DOUBT = 4.0  # the log odds from which no cloud need be simulated
 CLOUD_COLUMNS = 32  # the best explained, whose ranks are compared with those of one cloud
 TOUCHING = 2.4  # the clearance below which about 1% of two clusters' rows cross their boundary
 

@@ -93,12 +93,12 @@ class Partition:
 
 
 def signs(partition: Partition) -> Signs:
+    """Return all but those of `against_cloud`, which cost most."""
     return (
         _sizes(partition)
         | _savings(partition)
         | _columns(partition)
         | _links("values", partition.valleys)
-        | _against_cloud(partition)
     )
 
 
@@ -167,7 +167,7 @@ def _links(name: str, found: Valleys) -> Signs:
     }
 
 
-def _against_cloud(partition: Partition) -> Signs:
+def against_cloud(partition: Partition) -> Signs:
     """Compare the ranks with those of one cloud that is cut between the same centres."""
     space = partition.space
     at = partition.variables[: config.CLOUD_COLUMNS]

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._array.device import Host
 from . import config, networks
-from .signs import Partition, Signs, signs
+from .signs import Partition, Signs, against_cloud, signs
 from .space import Space
 
 
@@ -35,7 +35,10 @@ def verdict(space: Space, labels: Host, scaling: str | None) -> Verdict:
         return Verdict(config.CERTAIN, np.empty((0, 2), int))
     evidence = -math.inf
     for partition in views(space, labels, scaling):
-        odds = log_odds(signs(partition))
+        found = signs(partition)
+        odds = log_odds(found)
+        if odds < config.BEYOND_DOUBT:
+            odds = log_odds(found | against_cloud(partition))
         if odds > evidence:
             evidence = odds
             best = partition
