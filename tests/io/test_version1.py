@@ -48,6 +48,13 @@ def test_a_file_gives_its_recorded_outputs_and_can_be_saved_again(path, tmp_path
     assert_gives(sc.load(tmp_path / "again.npz"), recorded(path.stem))
 
 
+def test_what_the_file_lacks_is_said():
+    model = sc.load(FIXTURES / "version1" / "LassoKMeans.npz")
+    assert model.summary().verdict == "The rows form groups, not one cloud."
+    with pytest.raises(ValueError, match="Fit it again"):
+        model.outlier_score(recorded("LassoKMeans")["rows"])
+
+
 def test_the_output_container_is_kept():
     model = sc.load(FIXTURES / "version1" / "named.npz")
     rows = pd.DataFrame(recorded("named")["rows"], columns=model.feature_names_in_)

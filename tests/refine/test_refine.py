@@ -109,6 +109,14 @@ def test_if_no_fuzzifier_keeps_centres_apart_the_hard_fit_is_reported_with_a_war
     assert soft.objective_ == pytest.approx(hard.objective_, rel=1e-3)
 
 
+@pytest.mark.parametrize("c", [5, 8, 12])
+def test_a_given_fuzzifier_may_move_the_centres_without_a_warning(c, rng, recwarn):
+    X = rng.gamma(1.5, 40, (6000, 1)) + rng.normal(0, 8, (6000, 3))
+    model = fit(sc.FuzzyCMeans, X, c, m=2)
+    assert not [x for x in recwarn if "together" in str(x.message)]
+    assert np.sort(cdist(*[model.cluster_centers_] * 2), axis=1)[:, 1].min() > 10
+
+
 def test_every_column_that_passes_the_penalty_is_kept_even_if_the_sample_lacks_it(rng):
     y = np.arange(2400) % 3
     X = rng.poisson(0.01 + 0.19 * (np.arange(1800) // 25 == y[:, None]))
