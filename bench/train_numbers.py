@@ -6,14 +6,13 @@ It needs what `train_score.py` needs, and learns from the same kinds of table.
 """
 
 import argparse
-import pickle
 from pathlib import Path
 
 import folds
 import numpy as np
 import real
 import train_score
-from joblib import Parallel, delayed
+import training
 from report import print_table
 from train_score import SHARES, Example
 
@@ -43,7 +42,7 @@ def example(kind: str, source, seed: int) -> Example:
 
 
 def refit(examples: list[Example]) -> None:
-    whole, by_fold = train_score.train_all(examples)
+    whole, by_fold = training.train_all(train_score.train, examples)
     folds.write("numbers", whole, by_fold)
     rows = []
     for kind in SHARES:
@@ -59,16 +58,8 @@ def main() -> None:
     parser.add_argument("--generated", type=int, default=1500)
     parser.add_argument("--cache", type=Path, help="a file that keeps the measured partitions")
     args = parser.parse_args()
-    if not real.tables():
-        parser.error("SPARSECLUST_DATA is not set")
-    if args.cache and args.cache.exists():
-        examples = pickle.loads(args.cache.read_bytes())
-    else:
-        tasks = train_score.tasks(args.generated, variants=3, suite_seeds=2)
-        examples = Parallel(-1, verbose=1)(delayed(example)(*task) for task in tasks)
-        if args.cache:
-            args.cache.write_bytes(pickle.dumps(examples))
-    refit(examples)
+    tasks = train_score.tasks(args.generated, variants=3, suite_seeds=2)
+    refit(training.collect(example, tasks, args.cache))
 
 
 if __name__ == "__main__":

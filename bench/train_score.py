@@ -9,7 +9,6 @@ seeds that no report uses. A fold's score has seen no task from that fold's real
 """
 
 import argparse
-import pickle
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +20,7 @@ import quality
 import real
 import scenarios
 import torch
-from joblib import Parallel, delayed
+import training
 from report import print_table
 from scenarios import Case, Rng
 
@@ -38,10 +37,8 @@ from sparseclust._search.pool import Options, build_pool
 from sparseclust._search.space import Space
 
 SHARES = {"real": 0.2, "variant": 0.3, "generated": 0.4, "suite": 0.1}  # of the training loss
-NETWORKS = 5  # averaged, which steadies the choice between seeds
-UNITS = 16
-STEPS = 1500
-DECAY = 3e-4
+RECIPE = training.Recipe(networks=5, units=16, steps=1500, decay=3e-4, first_output=0.02)
+UNIT = 0.2  # of ARI, that an output of 1 stands for
 NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is known by its levels
 SHARPNESS = 0.07  # of the softmax under which the chosen candidate's ARI is maximised
 FIRST_SEED = 1000
@@ -118,45 +115,22 @@ def train(examples: list[Example]) -> Network:
     std = X[present[..., 0]].std(axis=0) + 1e-3
     counts = Counter(x.kind for x in examples)
     chances = [SHARES[x.kind] / counts[x.kind] for x in examples]
-    hidden, bias, output = _descend(
-        *map(torch.tensor, ((X - mean) / std, shortfall, present, chances))
+    X, shortfall, present, chances = map(
+        torch.tensor, ((X - mean) / std, shortfall, present, chances)
     )
-    hidden = hidden / std[:, None]
-    return Network(names, hidden, bias - mean @ hidden, output.ravel() / NETWORKS)
 
-
-def _descend(X, shortfall, present, chances) -> list[np.ndarray]:
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    width = X.shape[2]
-    hidden = (torch.randn(width, NETWORKS * UNITS) / width**0.5).requires_grad_()
-    bias = torch.zeros(NETWORKS * UNITS, requires_grad=True)
-    output = (0.02 * torch.randn(NETWORKS, UNITS)).requires_grad_()
-    optimiser = torch.optim.Adam([hidden, bias, output], 1e-2)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-    for _ in range(STEPS):
+    def loss_of(predict):
         batch = torch.multinomial(chances, 64, replacement=True)
         mask = present[batch]
-        units = torch.relu((X[batch] + NOISE * torch.randn(len(batch), 1, width)) @ hidden + bias)
-        scores = 0.2 * (units.unflatten(-1, (NETWORKS, UNITS)) * output).sum(-1)
+        scores = UNIT * predict(X[batch] + NOISE * torch.randn(len(batch), 1, len(names)))
         share = mask / mask.sum(1, keepdim=True)
         error = scores - shortfall[batch]
         error = error - (share * error).sum(1, keepdim=True)
         chosen = torch.softmax((scores / SHARPNESS).masked_fill(~mask, -torch.inf), 1)
-        loss = (share * error**2 - chosen * shortfall[batch]).sum(1).mean()
-        loss = loss + DECAY * (hidden.square().sum() + output.square().sum()) / NETWORKS
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-    return [x.detach().numpy().astype(float) for x in (hidden, bias, 0.2 * output)]
+        return (share * error**2 - chosen * shortfall[batch]).sum(1).mean()
 
-
-def train_all(examples: list[Example]) -> tuple[Network, list[Network]]:
-    """Return the network that ships, and one for each fold."""
-    subsets = [[x for x in examples if x.fold != k] for k in range(folds.N_FOLDS)]
-    whole, *by_fold = Parallel(-1)(delayed(train)(x) for x in [examples, *subsets])
-    return whole, by_fold
+    network = training.descend(loss_of, names, mean, std, RECIPE)
+    return replace(network, output=UNIT * network.output)
 
 
 def chosen_ari(examples: list[Example], networks: list[Network], without: str = "") -> list[float]:
@@ -201,15 +175,8 @@ def main() -> None:
     parser.add_argument("--removals", action="store_true", help="print these, and write nothing")
     parser.add_argument("--quiet", action="store_true", help="skip the cross-validated fits")
     args = parser.parse_args()
-    if not real.tables():
-        parser.error("SPARSECLUST_DATA is not set")
-    if args.cache and args.cache.exists():
-        examples = pickle.loads(args.cache.read_bytes())
-    else:
-        examples = Parallel(-1, verbose=1)(delayed(example)(*x) for x in tasks(args.generated))
-        if args.cache:
-            args.cache.write_bytes(pickle.dumps(examples))
-    whole, networks = train_all(examples)
+    examples = training.collect(example, tasks(args.generated), args.cache)
+    whole, networks = training.train_all(train, examples)
     if args.removals:
         print_removals(examples, networks)
         return

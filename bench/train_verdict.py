@@ -8,7 +8,6 @@ of them. The estimator and the number of clusters vary.
 """
 
 import argparse
-import pickle
 import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
@@ -22,7 +21,7 @@ import numpy as np
 import real
 import scenarios
 import torch
-from joblib import Parallel, delayed
+import training
 from report import print_table
 from scenarios import Case, Rng
 from sklearn.metrics import adjusted_mutual_info_score
@@ -38,10 +37,7 @@ from sparseclust._search.signs import Signs, against_cloud, signs
 SHARES = {"cloud": 0.4, "generated": 0.35, "suite": 0.07, "variant": 0.08, "real": 0.1}
 RECOVERED = {"generated": 0.45, "suite": 0.45, "variant": 0.25, "real": -1}  # mutual information
 ESTIMATORS = {sc.LassoKMeans: 6, sc.KMeans: 3.5, sc.LassoTMixture: 1}
-NETWORKS = 4
-UNITS = 16
-STEPS = 3500
-DECAY = 5e-4
+RECIPE = training.Recipe(networks=4, units=16, steps=3500, decay=5e-4, first_output=0.1)
 FIRST_SEED = 1000
 
 
@@ -168,31 +164,14 @@ def train(examples: list[Example]) -> Network:
     counts = Counter(x.kind for x in examples)
     chances = torch.tensor([SHARES[x.kind] / counts[x.kind] for x in examples])
     sides = torch.tensor([-1.0 if x.kind == "cloud" else 1.0 for x in examples])
-    hidden, bias, output = _descend(torch.tensor((X - mean) / std), sides, chances)
-    hidden = hidden / std[:, None]
-    return Network(names, hidden, bias - mean @ hidden, output.ravel() / NETWORKS)
+    X = torch.tensor((X - mean) / std)
 
-
-def _descend(X, sides, chances) -> list[np.ndarray]:
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    width = X.shape[2]
-    hidden = (torch.randn(width, NETWORKS * UNITS) / width**0.5).requires_grad_()
-    bias = torch.zeros(NETWORKS * UNITS, requires_grad=True)
-    output = (0.1 * torch.randn(NETWORKS, UNITS)).requires_grad_()
-    optimiser = torch.optim.Adam([hidden, bias, output], 1e-2)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-    for _ in range(STEPS):
+    def loss_of(predict):
         batch = torch.multinomial(chances, 256, replacement=True)
-        units = torch.relu((X[batch] + 0.1 * torch.randn(len(batch), 2, width)) @ hidden + bias)
-        odds = (units.unflatten(-1, (NETWORKS, UNITS)) * output).sum(-1).amax(1)
-        loss = torch.nn.functional.softplus(-sides[batch, None] * odds).mean()
-        loss = loss + DECAY * (hidden.square().sum() + output.square().sum()) / NETWORKS
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-    return [x.detach().numpy().astype(float) for x in (hidden, bias, output)]
+        odds = predict(X[batch] + 0.1 * torch.randn(len(batch), 2, len(names))).amax(1)
+        return torch.nn.functional.softplus(-sides[batch, None] * odds).mean()
+
+    return training.descend(loss_of, names, mean, std, RECIPE)
 
 
 def odds_of(network: Network, example: Example) -> float:
@@ -204,8 +183,7 @@ def odds_of(network: Network, example: Example) -> float:
 
 
 def refit(examples: list[Example]) -> list[Network]:
-    subsets = [[x for x in examples if x.fold != k] for k in range(folds.N_FOLDS)]
-    whole, *by_fold = Parallel(-1)(delayed(train)(x) for x in [examples, *subsets])
+    whole, by_fold = training.train_all(train, examples)
     folds.write("verdict", whole, by_fold)
     warns = {
         kind: [odds_of(by_fold[x.fold], x) <= 0 for x in examples if x.kind == kind]
@@ -221,15 +199,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=2000, help="of clouds, and of other tables")
     parser.add_argument("--cache", type=Path, help="a file that keeps the signs")
     args = parser.parse_args()
-    if not real.tables():
-        parser.error("SPARSECLUST_DATA is not set")
-    if args.cache and args.cache.exists():
-        examples = pickle.loads(args.cache.read_bytes())
-    else:
-        examples = Parallel(-1, verbose=1)(delayed(example)(*x) for x in tasks(args.count))
-        if args.cache:
-            args.cache.write_bytes(pickle.dumps(examples))
-    refit([x for x in examples if x is not None])
+    refit(training.collect(example, tasks(args.count), args.cache))
 
 
 if __name__ == "__main__":
