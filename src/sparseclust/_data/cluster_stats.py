@@ -23,6 +23,11 @@ class ClusterStats:
         """Take each cluster's weight (c, 1) and sums (c, p)."""
         return cls(mass[:, 0], sums / np.where(mass > 0, mass, 1))
 
+    @classmethod
+    def of(cls, block: Block, labels: Host, c: int) -> "ClusterStats":
+        """Add up a block on the host by its labels (n,)."""
+        return cls.from_sums(*block.sums_by_label(labels, c))
+
     def between(self) -> Host:
         """Return each column's variance between the clusters."""
         share = self.mass / self.mass.sum()

@@ -51,6 +51,6 @@ def clearances(space: Space, candidate: Candidate) -> Host:
     along = margins(candidate).T
     along[np.arange(len(along)), candidate.labels] = 0
     powers = Block(np.c_[along, along * along], space.fair_weights)
-    means = ClusterStats.from_sums(*powers.sums_by_label(candidate.labels, c)).means
+    means = ClusterStats.of(powers, candidate.labels, c).means
     deviation = np.sqrt(np.maximum(means[:, c:] - means[:, :c] ** 2, TINY))
     return np.where(np.eye(c, dtype=bool), np.inf, means[:, :c] / deviation)

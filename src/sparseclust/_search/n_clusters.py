@@ -212,4 +212,4 @@ def _in_view(space: Space, merged: _Merged, labels: Host, c: int) -> dict[str, f
 
 def _stats(space: Space, P: Host, labels: Host, c: int) -> ClusterStats:
     weights = None if space.weights is None else space.weights.astype(P.dtype)
-    return ClusterStats.from_sums(*Block(P, weights).sums_by_label(labels, c))
+    return ClusterStats.of(Block(P, weights), labels, c)

@@ -73,7 +73,7 @@ def _leaves_an_axis(sketch: Sketch, space: Space) -> bool:
 
 def _residuals(Z: Host, labels: Host, shares: Host, c: int) -> Host:
     """Return the rows less their clusters' means, with unit variance in each column."""
-    means = ClusterStats.from_sums(*Block(Z, shares).sums_by_label(labels, c)).means
+    means = ClusterStats.of(Block(Z, shares), labels, c).means
     R = Z - means[labels]
     return R / np.sqrt(shares @ (R * R) + TINY)
 

@@ -79,15 +79,17 @@ def plain_number(
     as_lasso = replace(plan, method=CMeans(Hard(), Lasso(None)), seeding=None, relax=True)
     if most <= config.FULL_POOL_CLUSTERS and not _is_worth_trying(sketcher, as_lasso):
         return None
-    for name in _units(sketcher, plan)[:1]:
-        plan.progress("search")
-        scaling = of_table(table, name)
-        stats = sketcher(scaling).stats[0]
-        tree = merge_tree(stats.means, stats.mass)
-        c = tree.plain_number(int(np.count_nonzero(stats.mass)) - 1)
-        is_crowded = c > config.FULL_POOL_CLUSTERS
-        if is_crowded or (c and _is_plain(replace(sketcher, c=c), scaling, as_lasso)):
-            return tree.odds_against(c, most)
+    units = _units(sketcher, plan)
+    if not units:
+        return None
+    plan.progress("search")
+    scaling = of_table(table, units[0])
+    stats = sketcher(scaling).stats[0]
+    tree = merge_tree(stats.means, stats.mass)
+    c = tree.plain_number(int(np.count_nonzero(stats.mass)) - 1)
+    is_crowded = c > config.FULL_POOL_CLUSTERS
+    if is_crowded or (c and _is_plain(replace(sketcher, c=c), scaling, as_lasso)):
+        return tree.odds_against(c, most)
     return None
 
 

@@ -15,7 +15,7 @@ from .._data.principal import principal_scores
 from . import config
 from .cloud import simulated_cloud
 from .likelihood import diagonal_saving, whiten
-from .space import Space
+from .space import Scaled, Space
 from .valleys import Valleys, valleys
 
 Signs: TypeAlias = dict[str, float]
@@ -33,13 +33,13 @@ class Partition:
     curve: str  # the scaling under which the model sees skewed columns
 
     @cached_property
-    def Z(self) -> Host:
-        return self.space.scaled(self.curve).Z
+    def scaled(self) -> Scaled:
+        return self.space.scaled(self.curve)
 
     @cached_property
     def of_values(self) -> Host:
         """The share (p,) of each column's variance that lies between the clusters."""
-        return self.stats(self.Z).between() / self.space.scaled(self.curve).scaling.spread ** 2
+        return self.stats(self.scaled.Z).between() / self.scaled.scaling.spread**2
 
     @cached_property
     def explained(self) -> Host:
@@ -74,11 +74,11 @@ class Partition:
         return self.valleys_in(self.variables)
 
     def valleys_in(self, columns: Host) -> Valleys:
-        Y = self.Z[:, columns]
+        Y = self.scaled.Z[:, columns]
         step = np.minimum(self.space.shapes.step[columns], math.sqrt(2 * math.pi))
         if step.any():
             # Spread discrete values over their step, or every gap between two is a valley.
-            spread = self.space.scaled(self.curve).scaling.spread[columns]
+            spread = self.scaled.scaling.spread[columns]
             noise = np.random.default_rng(0).random(Y.shape, np.float32) - 0.5
             Y = Y + (step * spread).astype(Y.dtype) * noise
         explained = np.clip(self.explained[columns], 0.01, 0.9)
@@ -88,8 +88,7 @@ class Partition:
         return valleys(P, self.labels, self.space.fair_weights)
 
     def stats(self, Y: Host) -> ClusterStats:
-        block = Block(Y, self.space.weights)
-        return ClusterStats.from_sums(*block.sums_by_label(self.labels, self.c))
+        return ClusterStats.of(Block(Y, self.space.weights), self.labels, self.c)
 
 
 def signs(partition: Partition) -> Signs:
@@ -171,14 +170,14 @@ def against_cloud(partition: Partition) -> Signs:
     """Compare the ranks with those of one cloud that is cut between the same centres."""
     space = partition.space
     at = partition.variables[: config.CLOUD_COLUMNS]
+    if partition.c > config.FULL_POOL_CLUSTERS or len(at) < 2:
+        return {}
     rows: Host | slice = slice(None)
     if not space.sample.draw.is_whole and space.fair_weights is not None:
         # The table's farthest rows were added to the sample, and would pose as a group.
         rows = space.fair_weights > 0.75 * np.median(space.fair_weights)
     labels = partition.labels[rows]
     scores = space.normal_scores[rows][:, at]
-    if partition.c > config.FULL_POOL_CLUSTERS or len(at) < 2:
-        return {}
     scores = (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)
     cloud = simulated_cloud(space.Z[rows][:, at], scores, space.shapes.step[at])
     centers = partition.stats(space.normal_scores[:, at]).means.astype(np.float32)

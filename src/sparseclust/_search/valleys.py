@@ -38,7 +38,7 @@ def valleys(P: Host, labels: Host, weights: Host | None) -> Valleys:
     labels = np.unique(labels, return_inverse=True)[1]
     c = int(labels.max()) + 1
     weights = np.ones(len(P)) if weights is None else weights
-    stats = ClusterStats.from_sums(*Block(P.astype(float), weights).sums_by_label(labels, c))
+    stats = ClusterStats.of(Block(P.astype(float), weights), labels, c)
     residuals = P - stats.means[labels]
     within = (residuals.T * weights) @ residuals / weights.sum()
     ridge = _RIDGE * np.trace(within) / len(within) + 1e-12 * stats.between().sum() + TINY
