@@ -21,12 +21,11 @@ lint: .venv/tools
 	$(BIN)/mypy
 
 # Uses $(PYTHON) as it is: it must have a CUDA build of torch, CuPy, scikit-learn, pandas, pytest,
-# hypothesis and array-api-compat. Tests that need any other package are skipped without it.
+# pytest-xdist, hypothesis and array-api-compat. Tests that need any other package skip without it.
 gpu:
-	PYTHONPATH=src $(PYTHON) -m pytest -q --doctest-ignore-import-errors \
-		--require-backends=torch-cuda,cupy-cuda
-	PYTHONPATH=src $(PYTHON) bench/speed.py --gpu-suite --backend torch --device cuda
-	PYTHONPATH=src $(PYTHON) bench/speed.py --gpu-suite --backend cupy --device cuda
+	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) -m pytest -q -n auto -p no:benchmark \
+		--doctest-ignore-import-errors --require-backends=torch-cuda,cupy-cuda
+	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) bench/gpu.py
 
 .venv/library: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,8 @@
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,7 @@ from helpers import (
 import sparseclust as sc
 from sparseclust._array import ops
 from sparseclust._array.device import Device
+from sparseclust._data.column_stats import describe
 from sparseclust._data.containers import read_input
 
 
@@ -233,3 +236,68 @@ def test_a_cpu_tensor_is_read_in_place_unless_torch_is_asked_for(asked):
     assert ari(y, model.labels_) == 1
     results = [model.labels_, model.memberships_, model.cluster_centers_, model.transform(tensor)]
     assert all(isinstance(x, torch.Tensor) for x in results)
+
+
+@contextmanager
+def tf32_allowed(device, how):
+    """Yield a function that tells whether it still is."""
+    if device.library == "cupy":
+        linalg = import_module("cupy._core._routines_linalg")
+        linalg.set_compute_type("float32", linalg.COMPUTE_TYPE_TF32)
+        try:
+            yield lambda: linalg.get_compute_type("float32") == linalg.COMPUTE_TYPE_TF32
+        finally:
+            linalg.set_compute_type("float32", linalg.COMPUTE_TYPE_DEFAULT)
+        return
+    torch = import_module("torch")
+    matmul = torch.backends.cuda.matmul
+    if how == "flag":
+        matmul.fp32_precision = "tf32"
+    else:
+        torch.set_float32_matmul_precision("medium")
+    try:
+        yield lambda: matmul.fp32_precision == "tf32"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+ACCELERATED = [name for name in DEVICES if name.startswith(("torch", "cupy"))]
+
+
+@pytest.mark.parametrize("how", ["flag", "function"])
+@pytest.mark.parametrize("name", ACCELERATED)
+@each(HEADLINE)
+def test_tf32_alters_nothing_and_is_restored(kind, name, how):
+    device = DEVICES[name]
+    X = device.put(three_groups(4096, gap=60.0)[0], "float32")
+    expected = fit(kind, X, backend=device.library)
+    distances = host(expected.transform(X))
+    with tf32_allowed(device, how) as is_allowed:
+        model = fit(kind, X, backend=device.library)
+        np.testing.assert_array_equal(host(model.transform(X)), distances)
+        with pytest.raises(ValueError, match="infinity"):
+            model.predict(X * float("inf"))
+        assert is_allowed()
+    assert_same_fit(model, expected, 0)
+
+
+@pytest.mark.parametrize("name", [name for name in ACCELERATED if DEVICES[name].is_gpu])
+def test_tf32_stays_off_until_the_last_of_overlapping_calls_ends(name):
+    device = DEVICES[name]
+    with tf32_allowed(device, "flag") as is_allowed:
+        first, second = device.computing(), device.computing()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert not is_allowed()
+        second.__exit__(None, None, None)
+        assert is_allowed()
+
+
+@pytest.mark.parametrize("name", ACCELERATED)
+def test_sums_keep_their_precision_on_a_card_of_any_size(name, monkeypatch, rng):
+    monkeypatch.setattr(Device, "block_bytes", lambda _: 1 << 40)
+    X = rng.standard_normal((6_000_000, 2), "float32") + 3
+    device = DEVICES[name]
+    table = describe(read_input(device.put(X, "float32"), device.library, None).data)
+    np.testing.assert_allclose(table.std, X.std(axis=0, dtype=float), rtol=2e-4)

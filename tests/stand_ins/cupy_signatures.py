@@ -26,6 +26,7 @@ MAIN = {
     "ones": lambda shape, dtype=float, order="C": None,
     "ones_like": lambda a, dtype=None, order="K", subok=None, shape=None: None,
     "reshape": lambda a, newshape, order="C", *, copy=None: None,
+    "searchsorted": lambda a, v, side="left", sorter=None: None,
     "sort": lambda a, axis=-1, kind=None: None,
     "stack": lambda tup, axis=0, out=None, *, dtype=None, casting="same_kind": None,
     "sum": lambda a, axis=None, dtype=None, out=None, keepdims=False: None,

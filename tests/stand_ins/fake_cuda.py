@@ -95,7 +95,7 @@ def install():
     torch.cuda.amp.common.amp_definitely_not_available = lambda: False
     torch.cuda.device_count = lambda: 1
     torch.cuda.current_device = lambda: 0
-    torch.cuda.synchronize = lambda device=None: None
+    torch.accelerator.synchronize = lambda device=None: None
     torch.cuda.mem_get_info = lambda device=None: (78 << 30, 80 << 30)
     torch.cuda.reset_peak_memory_stats = lambda device=None: None
     for name in ("max_memory_allocated", "memory_allocated", "memory_reserved"):

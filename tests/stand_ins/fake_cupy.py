@@ -184,3 +184,10 @@ def install():
     sys.modules["cupy.linalg"] = cupy.linalg
     sys.modules["cupy.fft"] = cupy.fft
     sys.modules["cupy.cuda.device"] = cupy.cuda
+    compute_types = {"float32": 1}
+    sys.modules["cupy._core._routines_linalg"] = SimpleNamespace(
+        COMPUTE_TYPE_DEFAULT=1,
+        COMPUTE_TYPE_TF32=6,
+        get_compute_type=compute_types.get,
+        set_compute_type=compute_types.__setitem__,
+    )

@@ -13,10 +13,15 @@ _INSTALL = {
 }
 
 
-def _gpu_count(library: str) -> int:
+_GPUS = ("cuda", "mps", "xpu")
+
+
+def _gpu_count(library: str, kind: str) -> int:
     module = importlib.import_module(library)
     if library == "torch":
-        return int(module.cuda.device_count())
+        return int(getattr(module, kind).device_count())
+    if kind != "cuda":
+        return 0
     try:
         return int(module.cuda.runtime.getDeviceCount())
     except module.cuda.runtime.CUDARuntimeError:  # no driver, or no card
@@ -40,7 +45,7 @@ def available_backends() -> dict[str, list[str]]:
     found = {"numpy": ["cpu"]}
     for library, devices in (("torch", ["cpu"]), ("cupy", [])):
         try:
-            devices += [f"cuda:{index}" for index in range(_gpu_count(library))]
+            devices += [f"{kind}:{i}" for kind in _GPUS for i in range(_gpu_count(library, kind))]
         except ImportError:
             continue
         if devices:
@@ -64,9 +69,10 @@ def resolve(backend: str | None, device: Any, origin: Device) -> Device:
         elif hasattr(sys.modules[owner], "__array_namespace_info__") and backend is None:
             return Device(owner, device)
     kind, _, index = str(device).partition(":")
-    if kind not in ("cpu", "cuda") or not (index.isdigit() or not index):
+    if kind not in ("cpu", *_GPUS) or not (index.isdigit() or not index):
         raise ValueError(
-            f"device must be 'cpu', 'cuda', 'cuda:N' or a device object; got {device!r}."
+            f"device must be 'cpu', 'cuda', 'cuda:N', 'mps', 'xpu' or a device object; "
+            f"got {device!r}."
         )
     return _open(backend or _backend_for(kind, origin), kind, int(index) if index else None)
 
@@ -78,6 +84,8 @@ def _device_name(device: Any) -> str:
 def _backend_for(kind: str, origin: Device) -> str:
     if kind == "cpu":
         return "torch" if origin.library == "torch" else "numpy"
+    if kind != "cuda":
+        return "torch"
     with_gpu = [name for name, devices in available_backends().items() if "cuda:0" in devices]
     if not with_gpu:
         raise ValueError(
@@ -92,17 +100,18 @@ def _open(library: str, kind: str, index: int | None) -> Device:
         module = importlib.import_module(library)
     except ImportError as error:
         raise ImportError(f"backend={library!r} is not installed: {_INSTALL[library]}.") from error
-    if (library, kind) in (("numpy", "cuda"), ("cupy", "cpu")):
+    if library != "torch" and (library, kind) not in (("numpy", "cpu"), ("cupy", "cuda")):
         raise ValueError(f"backend={library!r} cannot run on device={kind!r}; use backend='torch'.")
     if kind == "cpu":
         return HOST if library == "numpy" else Device(library, module.device("cpu"))
-    count = _gpu_count(library)
+    count = _gpu_count(library, kind)
     if (index or 0) >= count:
         raise ValueError(
-            f"device='cuda:{index or 0}' is not available: {library} sees {count} CUDA GPUs. "
-            f"Check the driver, and install a CUDA build of {library}."
+            f"device='{kind}:{index or 0}' is not available: {library} sees {count} such GPUs. "
+            f"Check the driver, and install a {kind.upper()} build of {library}."
         )
     if library == "cupy":
         return Device(library, module.cuda.Device(index))
-    index = module.cuda.current_device() if index is None else index
-    return Device(library, module.device("cuda", index))
+    if index is None:
+        index = 0 if kind == "mps" else getattr(module, kind).current_device()
+    return Device(library, module.device(kind, index))

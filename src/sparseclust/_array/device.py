@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 import array_api_compat as compat
 import numpy as np
 
+from . import tf32
+
 Array: TypeAlias = Any
 """An array of any Array API library."""
 Host: TypeAlias = np.ndarray
@@ -47,13 +49,17 @@ class Device:
 
     @property
     def is_gpu(self) -> bool:
+        return self.library == "cupy" or (self.library == "torch" and self.handle.type != "cpu")
+
+    @property
+    def is_cuda(self) -> bool:
         return self.library == "cupy" or (self.library == "torch" and self.handle.type == "cuda")
 
     @property
     def widest(self) -> str:
         """The name of the widest floating type on this device."""
         if self.library == "torch":
-            return "float32" if self.handle.type == "mps" else "float64"
+            return "float64" if _has_float64(self.handle) else "float32"
         if self.library in _WRAPPED:
             return "float64"
         dtypes = self.xp.__array_namespace_info__().dtypes(device=self.handle)
@@ -69,7 +75,7 @@ class Device:
         if origin.library == self.library == "torch":
             return x.to(self.handle, getattr(xp, dtype))
         with self.computing():
-            if origin.is_gpu and self.is_gpu and origin.library != self.library:
+            if origin.library != self.library and origin.is_cuda and self.is_cuda:
                 x = xp.from_dlpack(x.contiguous() if origin.library == "torch" else x.copy())
                 return xp.astype(compat.to_device(x, self.handle), getattr(xp, dtype), copy=False)
             # A fresh copy: torch refuses negative strides, foreign byte order and read-only memory.
@@ -85,8 +91,10 @@ class Device:
             stack.enter_context(np.errstate(all="ignore"))
             if self.library == "torch":
                 stack.enter_context(sys.modules["torch"].autocast(self.handle.type, enabled=False))
+                stack.enter_context(tf32.switched_off("torch", self.handle.type))
             elif self.library == "cupy":
                 stack.enter_context(sys.modules["cupy"].cuda.Device(self.handle.id))
+                stack.enter_context(tf32.switched_off("cupy", "cuda"))
             yield
 
     def free_bytes(self) -> int | None:
@@ -97,9 +105,11 @@ class Device:
             with self.computing():
                 pooled = sys.modules["cupy"].get_default_memory_pool().free_bytes()
                 return int(self.handle.mem_info[0] + pooled)
-        cuda = sys.modules["torch"].cuda
-        pooled = cuda.memory_reserved(self.handle) - cuda.memory_allocated(self.handle)
-        return int(cuda.mem_get_info(self.handle)[0] + pooled)
+        gpu = getattr(sys.modules["torch"], self.handle.type)
+        if self.handle.type == "mps":
+            return int(gpu.recommended_max_memory() - gpu.current_allocated_memory())
+        pooled = gpu.memory_reserved(self.handle) - gpu.memory_allocated(self.handle)
+        return int(gpu.mem_get_info(self.handle)[0] + pooled)
 
     def block_bytes(self) -> int:
         """Return the size of a row block: it fits a CPU's cache, or a share of a GPU's memory."""
@@ -114,10 +124,16 @@ class Device:
         if self.library == "cupy":
             self.handle.synchronize()
         elif self.is_gpu:
-            sys.modules["torch"].cuda.synchronize(self.handle)
+            sys.modules["torch"].accelerator.synchronize(self.handle)
 
 
 HOST = Device("numpy", "cpu")
+
+
+def _has_float64(handle: Any) -> bool:
+    if handle.type == "xpu":
+        return bool(sys.modules["torch"].xpu.get_device_properties(handle).has_fp64)
+    return bool(handle.type != "mps")
 
 
 def is_device_array(x: object) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from array_api_compat import device
+from array_api_compat import device, is_cupy_array, is_torch_array
 from scipy import sparse
 
 from .device import Array, Host, device_of, namespace, to_host
@@ -44,7 +44,29 @@ def arange(stop: int, like: Array) -> Array:
 
 def pick(x: Array, indices: Host, axis: int) -> Array:
     """Take host indices along an axis."""
-    return namespace(x).take(x, device_of(x).put(indices, "int64"), axis=axis)
+    return take(x, device_of(x).put(indices, "int64"), axis)
+
+
+def take(x: Array, indices: Array, axis: int) -> Array:
+    if is_torch_array(x):  # On a GPU, its `take` of a few columns is ten times slower.
+        return x[(slice(None),) * (axis % x.ndim) + (indices,)]
+    return namespace(x).take(x, indices, axis=axis)
+
+
+def total(x: Array) -> Array:
+    """Sum (..., n) to (..., 1). CuPy gives each long sum to a single group of its threads."""
+    if is_cupy_array(x):
+        return x @ full((x.shape[-1], 1), 1.0, x)
+    return namespace(x).sum(x, axis=-1, keepdims=True)
+
+
+def largest(x: Array, count: int) -> Array:
+    """Return the positions of so many of the largest values (n,), largest first, ties in order."""
+    if not isinstance(x, np.ndarray):
+        return namespace(x).argsort(-x, stable=True)[: min(count, x.shape[0])]
+    rank = max(len(x) - count, 0)
+    top = np.flatnonzero(x >= np.partition(x, rank)[rank : rank + 1].max(initial=-np.inf))
+    return top[np.argsort(-x[top], kind="stable")[:count]]
 
 
 def floats(x: Array, like: Array) -> Array:
@@ -61,11 +83,13 @@ def at_most(x: Array, high: Array | float) -> Array:
 
 
 def nearest(distances: Array) -> Array:
-    """Return the first argmin (..., n) of distances (..., c, n), in a narrow integer type.
+    """Return the first argmin (..., n) of distances (..., c, n), in some integer type.
 
-    Reducing across whole rows vectorises, where `argmin` over a short axis does not.
+    On a CPU, reducing across whole rows vectorises, where `argmin` over a short axis does not.
     """
     xp = namespace(distances)
+    if device_of(distances).is_gpu:
+        return xp.argmin(distances, axis=-2)
     c = distances.shape[-2]
     narrow = xp.int8 if c < 128 else xp.int16
     countdown = xp.arange(c, 0, -1, dtype=narrow, device=device(distances))[:, None]

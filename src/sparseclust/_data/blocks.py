@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import at_least, at_most, full, indicators, product
+from .._array.ops import at_least, at_most, full, indicators, product, take
 
 _LONG_ROW = 64
 
@@ -93,7 +93,7 @@ class Block:
         return self.Z
 
     def select(self, columns: Array) -> Self:
-        return replace(self, Z=namespace(self.Z).take(self.Z, columns, axis=-1))
+        return replace(self, Z=take(self.Z, columns, axis=-1))
 
     def mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
         """Apply a function entry by entry; its further arguments have one value for each column."""

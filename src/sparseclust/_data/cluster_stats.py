@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from .._array.device import Host, to_host
-from .._array.ops import download
+from .._array.device import Array, Host, namespace, to_host
+from .._array.ops import arange, at_most, download
 from .blocks import Block, LabelSums
 from .dataset import Dataset, Kernel, Placed
 
@@ -55,11 +55,8 @@ def _first_rows(labels: Kernel, c: int, data: Dataset) -> Host:
     def visit(run: Iterable[Placed]) -> Host:
         first = np.full(c, np.inf)
         for rows, block in run:
-            found = to_host(labels(block))
-            new = np.flatnonzero(np.isinf(first)[found])
-            own = np.full(c, np.inf)
-            own[found[new[::-1]]] = data.first_row + rows.start + new[::-1]
-            first = np.minimum(first, own)
+            own = _first_positions(labels(block), c)
+            first = np.minimum(first, data.first_row + rows.start + own)
             if np.isfinite(first).all():
                 break
         return first
@@ -75,3 +72,15 @@ def _first_rows(labels: Kernel, c: int, data: Dataset) -> Host:
     # Unless the rows are sorted, the first block shows every cluster.
     first = visit(islice(data.placed_blocks(), 1))
     return first if np.isfinite(first).all() else data.scan(visit, collect)
+
+
+def _first_positions(labels: Array, c: int) -> Host:
+    """Return where each label (n,) first comes, or infinity. Only c numbers are read."""
+    xp = namespace(labels)
+    labels = xp.astype(labels, xp.int16)  # which NumPy sorts by counting
+    order = xp.argsort(labels, stable=True)
+    ordered = xp.take(labels, order)
+    clusters = xp.astype(arange(c, labels), xp.int16)
+    at = at_most(xp.searchsorted(ordered, clusters), labels.shape[0] - 1)
+    found = to_host(xp.where(xp.take(ordered, at) == clusters, xp.take(order, at), -1))
+    return np.where(found < 0, np.inf, found)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Array, Host, namespace, to_host
-from .._array.ops import TINY, at_least, download
+from .._array.ops import TINY, at_least, download, largest
 from .blocks import Block
 from .dataset import Dataset, Placed
 from .sums import add_up
@@ -124,6 +124,7 @@ def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
     data, scale = replace(data, n_clusters=1).unscaled()
     weights = data.put(scale[None, :] ** -2.0)
     widest = data.device.widest
+    xp = data.device.xp
 
     def visit(run: Iterator[Placed]) -> tuple[_PowerSums, _Farthest]:
         terms = []
@@ -131,14 +132,13 @@ def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
         for span, block in run:
             squares = block.squared()
             terms.append(_power_sums(block, squares))
-            norms.append(squares.dot(weights)[0, :])
+            own = squares.dot(weights)[0, :]
+            norms.append(own if block.weights is None else xp.where(block.weights > 0, own, -1.0))
             stop = span.stop
-        joined = to_host(namespace(weights).concat(norms))
-        start = stop - len(joined)
-        if data.weights is not None:
-            joined[data.weights[start:stop] == 0] = -1
-        top = _largest(joined)
-        return add_up(terms, data.device, widest), _Farthest(start + top, joined[top])
+        joined = xp.concat(norms)
+        top = largest(joined, N_FARTHEST)
+        farthest = _Farthest(stop - joined.shape[0] + top, xp.take(joined, top))
+        return add_up(terms, data.device, widest), farthest
 
     def collect(parts: Iterator[tuple[_PowerSums, _Farthest]]) -> tuple[_PowerSums, _Farthest]:
         found = []
@@ -157,14 +157,9 @@ def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
 
 
 def _farthest_of(parts: Sequence[_Farthest]) -> _Farthest:
-    rows, norms = map(np.concatenate, zip(*parts, strict=True))
-    top = _largest(norms)
+    """Join them on the host. A norm below 0 is of a row that does not count."""
+    xp = namespace(parts[0].rows)
+    rows, norms = (to_host(xp.concat(field)) for field in zip(*parts, strict=True))
+    top = np.sort(largest(norms, N_FARTHEST))
+    top = top[norms[top] >= 0]
     return _Farthest(rows[top], norms[top])
-
-
-def _largest(norms: Host) -> Host:
-    """Return the positions of the largest norms, but of none below 0. Ties go to the first."""
-    rank = max(len(norms) - N_FARTHEST, 0)
-    least = np.partition(norms, rank)[rank : rank + 1].max(initial=0)
-    top = np.flatnonzero(norms >= least)
-    return np.sort(top[np.argsort(-norms[top], kind="stable")[:N_FARTHEST]])

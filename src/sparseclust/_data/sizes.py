@@ -10,6 +10,7 @@ from .sources import Source
 
 _SMALL_BYTES = 1 << 26  # a copy of this size is always affordable
 _LARGEST_CACHE = 1 << 32
+_MOST_ROWS = 1 << 19  # of a block, whose own sums may be in float32
 
 
 class Sizes(NamedTuple):
@@ -25,6 +26,7 @@ class Sizes(NamedTuple):
         enough = 16 * self.n_clusters * width * np.dtype(self.dtype).itemsize
         budget = max(budget, min(enough, 4 * budget))
         count = math.ceil(n_rows * (2 * self._row_bytes(width) + 8 * self.n_clusters) / budget)
+        count = max(count, math.ceil(n_rows / _MOST_ROWS))
         # An even number of equal blocks keeps threads equally busy.
         size = math.ceil(n_rows / (count + count % 2)) if count > 1 else max(n_rows, 1)
         return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]

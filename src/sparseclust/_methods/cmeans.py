@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import TINY, at_least, epsilon, pick
+from .._array.ops import TINY, at_least, epsilon, pick, total
 from .._data.blocks import Block
 from .._data.dataset import Dataset
 from .centers import CenterRule, Means, refill_empty
@@ -79,10 +79,10 @@ class CMeans:
         powered = block.weigh(powered)
         return Stats(
             n_rows=xp.sum(block.mass()),
-            counts=xp.sum(powered, axis=-1, keepdims=True),
+            counts=total(powered),
             sums=block.sums(powered),
             squares=squares.sums(xp.sum(powered, axis=-2)),
-            cost=None if cost is None else xp.sum(block.weigh(cost), axis=-1),
+            cost=None if cost is None else total(block.weigh(cost))[..., 0],
         )
 
     def m_step(self, stats: Stats, params: Params, columns: Columns) -> Update[Params]:
@@ -167,9 +167,9 @@ def _movement(old: Params, new: Params, columns: Columns) -> Array:
     eps = epsilon(step)
     moved = xp.max(((step * step) @ new.weights[..., None])[..., 0], axis=-1)
     weighted = new.weights * columns.variance
-    total = xp.sum(weighted, axis=-1)
-    radius = xp.maximum(xp.sum(weighted * (1 - new.explained), axis=-1), eps * total + TINY)
+    spread = xp.sum(weighted, axis=-1)
+    radius = xp.maximum(xp.sum(weighted * (1 - new.explained), axis=-1), eps * spread + TINY)
     reweighted = xp.max((new.weights - old.weights) ** 2, axis=-1)
     # What rounding alone can move does not count, so that a tolerance of 0 is met.
-    moved = (moved - (16 * eps) ** 2 * total) / radius
+    moved = (moved - (16 * eps) ** 2 * spread) / radius
     return xp.maximum(moved, reweighted) - (4 * eps) ** 2

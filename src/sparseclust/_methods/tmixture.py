@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Array, namespace
-from .._array.ops import decay, log_sum_exp, nearest
+from .._array.ops import decay, log_sum_exp, nearest, total
 from .._data.blocks import Block
 from .._data.dataset import Dataset
 from .covariances import TRACE, Covariance, Stats
@@ -53,12 +53,12 @@ class TMixture:
         u = block.weigh(u)
         uy = u if y is None else u * y
         return Stats(
-            sizes=xp.sum(u, axis=-1),
-            counts=xp.sum(uy, axis=-1, keepdims=True),
+            sizes=total(u)[..., 0],
+            counts=total(uy),
             sums=block.sums(uy),
             squares=self.covariance.squares(block, squares, uy, params.means),
-            log_t_weights=None if y is None else xp.sum(u * xp.log(y), axis=(-2, -1)),
-            objective=xp.sum(block.weigh(objective), axis=-1),
+            log_t_weights=None if y is None else xp.sum(total(u * xp.log(y)), axis=(1, 2)),
+            objective=total(block.weigh(objective))[..., 0],
         )
 
     def m_step(self, stats: Stats, params: Components, columns: Columns) -> Update[Components]:
@@ -119,9 +119,9 @@ def fuzzy_memberships(log_joint: Array, m: float) -> Memberships:
     offset = xp.zeros_like(top)
     for _ in range(3 if m <= 1.5 else 4 + 4 * math.ceil(m)):
         z, powered = _powers(gap + offset, m)
-        total = xp.sum(z, axis=-2, keepdims=True)
-        # Newton's step on total^(1 - m), which is nearly linear in the offset.
-        offset = offset + (total**m - total) / xp.sum(powered, axis=-2, keepdims=True)
+        mass = xp.sum(z, axis=-2, keepdims=True)
+        # Newton's step on mass^(1 - m), which is nearly linear in the offset.
+        offset = offset + (mass**m - mass) / xp.sum(powered, axis=-2, keepdims=True)
     z, powered = _powers(gap + offset, m)
     return Memberships(_normalised(z), _normalised(powered), (top + kappa * offset)[..., 0, :])
 

@@ -12,14 +12,16 @@ from .._search import config
 
 _STRIDES = (1024, 128, 16)
 _LEAST_GAIN = 3  # times the rows that the centres were fitted to
+_MOST_ON_A_GPU = 1 << 17  # rows; the host takes longer to draw more than a GPU to pass over all
 
 
 def ladder(data: Dataset, seen: Host, fitted_to: float) -> Iterator[Dataset]:
     """Yield growing shares of the rows."""
     least = _LEAST_GAIN * max(fitted_to, len(seen))
+    most = _MOST_ON_A_GPU if data.device.is_gpu else data.n_counted
     # Scattered rows of a file, or of many machines, cost as much as a pass.
     for stride in _STRIDES if data.source.in_memory else ():
-        if data.n_counted // stride >= least:
+        if least <= data.n_counted // stride <= most:
             yield _one_in(stride, data, seen)
 
 

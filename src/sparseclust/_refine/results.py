@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._array.device import Host, namespace
+from .._array.ops import total
 from .._data.blocks import Block, LabelSums
 from .._data.cluster_stats import ClusterStats, cluster_stats
 from .._data.column_stats import Table
@@ -83,7 +84,7 @@ def hard_and_soft_stats(over: Dataset, model: CMeansModel) -> HardAndSoft:
         d = squared(seen)
         xp = namespace(d)
         u = summed.weigh(xp.concat([Hard()(d).u, rule(d).powered]))
-        return LabelSums(xp.sum(u, axis=-1, keepdims=True), summed.sums(u))
+        return LabelSums(total(u), summed.sums(u))
 
     both = cluster_stats(over, data, sums)
     c = len(model.centers)

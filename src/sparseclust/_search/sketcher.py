@@ -23,6 +23,7 @@ from .sketch import Sketch
 
 _HOST_VALUES = 1 << 22  # up to here the rows move to the host, so that all devices start alike
 _COPIED_VALUES = 1 << 24  # past which a copy may not fit, and rows in place cost less
+_HOST_PRODUCTS = 1 << 26  # rows x columns x clusters; more are worth a GPU's launches
 _CHECKED_ROWS = 2048
 _GATHERED_VALUES = 1 << 25  # that may come from other machines
 
@@ -72,7 +73,9 @@ class Sketcher:
         if not data.source.in_memory:
             return False
         fresh = draw_rows(data, min(n, _CHECKED_ROWS + 4 * self.c), self.rng).index
-        distances = nearest_distances(data.host_subset(fresh), sketch.stats[0].means[None])[0]
+        products = len(fresh) * data.transform.width * self.c
+        rows = data.subset(fresh) if _suits_gpu(data, products) else data.host_subset(fresh)
+        distances = nearest_distances(rows, sketch.stats[0].means[None])[0]
         reach = _gaussian_reach(sketch.variance * (1 - sketch.explained)) * distances.mean()
         return bool(np.maximum(distances - reach, 0).sum() > config.MISSED * distances.sum())
 
@@ -122,7 +125,8 @@ class Sketcher:
         weights = None if weights is None else weights / weights.mean()
         if self.density < 1:
             return data.sparse_subset(draw.index, weights).cached()
-        if len(draw.index) * data.transform.width <= _HOST_VALUES:
+        n_values = len(draw.index) * data.transform.width
+        if n_values <= _HOST_VALUES and not _suits_gpu(data, n_values * self.c):
             return data.host_subset(draw.index, weights).cached()
         if len(draw.index) < data.n_rows or not data.source.is_local:
             return data.subset(draw.index, weights).cached()
@@ -166,6 +170,10 @@ class Sketcher:
         return Sketch(scaling, rows, labels[order], stats, variance + floor, projection, n_axes)
 
 
+def _suits_gpu(data: Dataset, n_products: int) -> bool:
+    return data.device.is_gpu and n_products > _HOST_PRODUCTS
+
+
 def _gaussian_reach(variance: Host) -> float:
     """Return the multiple of their mean that the squared lengths of Gaussian rows stay below."""
     shares = variance / variance.sum()
@@ -185,6 +193,8 @@ def _projected(projection: Projection, n_axes: int, c: int) -> Points:
     scores = projection.scores(rows, n_axes)
     weights = None if rows.weights is None else rows.weights.astype(scores.dtype)
     data = replace(dataset_of(scores, weights, c), weights=weights, held=None)
+    if _suits_gpu(rows, scores.size * c):
+        data = replace(data, device=rows.device).cached()
     return Points(data, np.zeros(n_axes), float(projection.axes.values[:n_axes].sum()))
 
 
