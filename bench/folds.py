@@ -20,7 +20,7 @@ FOLDER = Path(__file__).with_name("fold_networks")
 def _sources() -> list[str]:
     """Ordered by family, so that each fold gets its share of every family."""
     tables = sorted(real.tables(), key=lambda table: (table.family, table.name))
-    return list(dict.fromkeys(table.source for table in tables))
+    return list(dict.fromkeys(table.source for table in tables + real.mixed()))
 
 
 def fold_of(table: real.Table) -> int:

@@ -1,7 +1,8 @@
 """The labelled real tables, as a practitioner would prepare them.
 
 SPARSECLUST_DATA names a folder of .npz files. A folder `corpus` beside it holds more, in one
-subfolder for each family. A file has labels `y`, and `X` or the arrays of a CSR matrix.
+subfolder for each family. A file has labels `y`, and `X` or the arrays of a CSR matrix. Those of
+the family `mixed` are CSV files, with the labels in the column `class`.
 """
 
 import os
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scenarios import Case, Rng, with_shuffled_columns
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -34,6 +36,12 @@ class Table:
         return related.group() if related else self.name
 
     def load(self, most_rows: int | None = MOST_ROWS, prepared: bool = True) -> Case:
+        if self.family == "mixed":
+            table = pd.read_csv(self.path)
+            table = table.sample(
+                min(most_rows or len(table), len(table)), random_state=0
+            ).sort_index()
+            return Case(table.drop(columns="class"), pd.factorize(table["class"])[0])
         file = np.load(self.path)
         if "indptr" in file:
             X = sparse.csr_array((file["data"], file["indices"], file["indptr"]), file["shape"])
@@ -56,13 +64,23 @@ def tables() -> list[Table]:
     return found + [Table(x, x.parent.name) for x in sorted(folder.parent.glob("corpus/*/*.npz"))]
 
 
+def mixed() -> list[Table]:
+    """Return the tables with categories, which load as DataFrames."""
+    folder = os.environ.get("SPARSECLUST_DATA")
+    paths = Path(folder).parent.glob("corpus/mixed/*.csv") if folder else []
+    return [Table(path, "mixed") for path in sorted(paths)]
+
+
 def variant(table: Table, rng: Rng) -> Case:
     """Return another task from a table: some of its classes, rows and columns, or among noise."""
     case = table.load(prepared=rng.random() < 0.8)
     rows = _some_rows(case.y, rng)
+    y = np.unique(case.y[rows], return_inverse=True)[1]
+    if table.family == "mixed":
+        share = rng.uniform(0.5, 1)
+        return Case(case.X.iloc[rows].sample(frac=share, axis=1, random_state=rng), y)
     X = case.X[rows]
     X = X.toarray() if sparse.issparse(X) else X
-    y = np.unique(case.y[rows], return_inverse=True)[1]
     p = X.shape[1]
     if p > 1000:
         X = X[:, rng.choice(p, min(p, rng.integers(1000, 4000)), replace=False)]

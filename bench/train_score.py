@@ -4,7 +4,7 @@
     python bench/train_score.py --removals   # what each start and each measure is worth
 
 It needs torch, and SPARSECLUST_DATA with the corpus beside it. The score learns from the real
-tables, from tasks cut out of them, from `generated.py`, and from the suites of `scenarios.py` on
+tables, from tasks cut out of them, from `generated.py` and `mixed_tables.py`, and from the suites of `scenarios.py` on
 seeds that no report uses. A fold's score has seen no task from that fold's real tables.
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import folds
 import generated
+import mixed_tables
 import numpy as np
 import quality
 import real
@@ -35,8 +36,17 @@ from sparseclust._search.partitions import agreement
 from sparseclust._search.plan import Plan
 from sparseclust._search.pool import Options, build_pool
 from sparseclust._search.space import Space
+from sparseclust._search.survey import surveyed
 
-SHARES = {"real": 0.2, "variant": 0.3, "generated": 0.4, "suite": 0.1}  # of the training loss
+# Of the training loss.
+SHARES = {
+    "real": 0.2,
+    "variant": 0.3,
+    "generated": 0.4,
+    "suite": 0.1,
+    "in words": 0.1,
+    "mixed": 0.1,
+}
 RECIPE = training.Recipe(networks=5, units=16, steps=1500, decay=3e-4, first_output=0.02)
 UNIT = 0.2  # of ARI, that an output of 1 stands for
 NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is known by its levels
@@ -59,13 +69,19 @@ def draw(kind: str, source, seed: int) -> tuple[Case, Rng]:
     rng = np.random.default_rng([seed, *str(getattr(source, "name", "")).encode()])
     if kind == "generated":
         return generated.make(seed), rng
+    if kind == "mixed":
+        return mixed_tables.make(seed), rng
+    if kind == "in words":
+        case = real.variant(source, rng)
+        return case if source.family == "mixed" else mixed_tables.partly_in_words(case, rng), rng
     if kind == "suite":
         return scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed), rng
     return source.load() if kind == "real" else real.variant(source, rng), rng
 
 
 def space_of(case: Case, plan: Plan, rng: Rng) -> Space:
-    described = _fit.describe_and_draw(read_input(case.X, None, None).data, plan, rng)
+    given = surveyed(read_input(case.X, None, None), plan)
+    described = _fit.describe_and_draw(given.data, plan, rng)
     return _fit.prepare(described, plan, rng).space.inliers
 
 
@@ -95,6 +111,10 @@ def tasks(n_generated: int, variants: int = 10, suite_seeds: int = 5) -> list[tu
         # Narrow tables are quick, and differ most from one task to the next.
         count = 2 * variants + 2 if table.family == "tables" else variants
         found += [("variant", table, seed) for seed in seeds(count)]
+    for table in real.tables() + real.mixed():
+        count = {"tables": variants, "mixed": 2 * variants}.get(table.family, 0)
+        found += [("in words", table, seed) for seed in seeds(count)]
+    found += [("mixed", None, seed) for seed in seeds(n_generated // 5)]
     found += [("suite", recipe, seed) for recipe in recipes for seed in seeds(suite_seeds)]
     return found + [("generated", None, seed) for seed in seeds(n_generated)]
 

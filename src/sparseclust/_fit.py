@@ -16,6 +16,7 @@ from ._data.sample import count_distinct, sample_size, take_sample
 from ._methods.cmeans import CMeans
 from ._methods.feature_weights import L1Bound, Lasso
 from ._methods.memberships import Hard
+from ._methods.models import CMeansModel
 from ._refine.cmeans import refine_cmeans
 from ._refine.l1_bound import choose_bound
 from ._refine.mixture import refine_mixture
@@ -68,7 +69,7 @@ def _fits(described: Described, plan: Plan, rng: np.random.Generator, n: int) ->
         fitted = refine(problem, candidate, plan, rng)
         if plan.given_centers is None:
             fitted = numbered_by_appearance(fitted)
-        yield assessed(problem, described_without_strays(problem, fitted))
+        yield assessed(problem, _with_shares(described_without_strays(problem, fitted)))
 
 
 def _fits_of_best_number(
@@ -178,6 +179,13 @@ def numbered_by_appearance(fitted: Fitted) -> Fitted:
         centers=fitted.centers[order],
         restart=fitted.restart.reordered(order),
     )
+
+
+def _with_shares(fitted: Fitted) -> Fitted:
+    if not isinstance(fitted.model, CMeansModel):
+        return fitted
+    mass = fitted.clusters.mass
+    return replace(fitted, model=replace(fitted.model, shares=mass / mass.sum()))
 
 
 def assessed(problem: Problem, fitted: Fitted) -> Fitted:

@@ -4,7 +4,6 @@ Each function draws on `ax`, or on a new figure, and returns the axes.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,11 +41,11 @@ def importances(model: BaseClusterer, *, top: int = 20, ax: Axes | None = None) 
     """Draw a bar for each of the `top` most important columns."""
     check_is_fitted(model)
     values = to_host(model.feature_importances_)
-    kept = int(model._clusters.support.sum())
+    kept = int(model._support.sum())
     shown = np.argsort(-values, kind="stable")[: min(check_integer("top", top, 1), kept)]
     ax = _axes(ax, height=max(2.4, 1.2 + 0.22 * len(shown)))
     ax.barh(range(len(shown)), values[shown])
-    _name_rows(ax, model._column_names(), shown)
+    _name_rows(ax, map(model._schema.name, shown))
     title = f"{kept:,} of {len(values):,} columns kept" + f"; the top {len(shown)}" * (
         len(shown) < kept
     )
@@ -61,7 +60,7 @@ def clusters(model: BaseClusterer, X: Any, *, max_rows: int = 5000, ax: Axes | N
     Outliers are crosses.
     """
     rows, labels = _thinned(model, X, check_integer("max_rows", max_rows, 1))
-    points, centers = _plane(model, rows)
+    points, centers = _plane(model, rows, labels)
     outliers = np.zeros(len(labels), bool)
     if model._model.outlier_scale is not None:
         with rows.device.computing():
@@ -112,6 +111,7 @@ def heatmap(
     """Draw each cluster's best markers, `top` columns in all, against rows sorted by cluster.
 
     Colours are standard deviations from a column's mean. Small clusters are thinned least.
+    Missing cells are left blank.
     """
     rows, labels = _thinned(model, X, check_integer("max_rows", max_rows, 1))
     top = check_integer("top", top, 1)
@@ -139,7 +139,7 @@ def heatmap(
     every = -(-c // 25)
     ax.set_xticks(((edges[:-1] + edges[1:]) / 2)[::every], map(str, range(0, c, every)))
     ax.set_xlabel("rows, by cluster")
-    _name_rows(ax, model._column_names(), shown)
+    _name_rows(ax, map(model._schema.label, shown))
     ax.figure.colorbar(drawn, ax=ax, label="standard deviations", extend="both")
     return ax
 
@@ -222,10 +222,9 @@ def _short(names: Iterable[str]) -> list[str]:
     ]
 
 
-def _name_rows(ax: Axes, names: list[str], columns: Host) -> None:
-    ax.set_yticks(
-        range(len(columns)), _short(names[j] for j in columns), parse_math=False, usetex=False
-    )
+def _name_rows(ax: Axes, names: Iterable[str]) -> None:
+    labels = _short(names)
+    ax.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False)
 
 
 def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Dataset, Host]:
@@ -241,11 +240,11 @@ def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Dataset, Host]:
             [rng.choice(x, size, replace=False) for x, size in zip(members, sizes, strict=True)]
         )
     )
-    return replace(rows, guarded=False).subset(index), labels[index]
+    return rows.subset(index), labels[index]
 
 
-def _plane(model: BaseClusterer, rows: Dataset) -> tuple[Host, Host]:
-    """Return rows and centres in two dimensions."""
+def _plane(model: BaseClusterer, rows: Dataset, labels: Host) -> tuple[Host, Host]:
+    """Return rows and centres in two dimensions. A missing cell is drawn at its row's centre."""
     fitted = model._model
     if isinstance(fitted, MixtureModel):
         metric = model._clusters.support[fitted.transform.columns] / fitted.variances
@@ -257,6 +256,7 @@ def _plane(model: BaseClusterer, rows: Dataset) -> tuple[Host, Host]:
     root = np.sqrt(metric[used])
     points = (rows.select(used).to_host() - middle) * root
     centers = (fitted.centers[:, used] - middle) * root
+    points = np.where(np.isnan(points), centers[labels], points)
     if len(used) == 1:
         jitter = np.random.default_rng(0).uniform(-1, 1, len(points))
         return np.c_[points, jitter], np.c_[centers, 0 * centers]

@@ -111,7 +111,7 @@ def _unwrap(x):
 
 def _wrap(x):
     """Put a result of NumPy's on the device, scalars too."""
-    if isinstance(x, tuple):
+    if isinstance(x, tuple | list):
         return tuple(map(_wrap, x))
     return ndarray(np.asarray(x)) if isinstance(x, np.ndarray | np.generic) else x
 

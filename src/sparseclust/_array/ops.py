@@ -129,7 +129,7 @@ def product(left: Array, right: Array) -> Array:
         return np.dot(left, right)
     if n <= _FEW_CLUSTERS and k < p and right.strides[0] == right.itemsize:
         return (right.T @ left.T).T  # sums of a table that is stored by column
-    rows = _UNPACKED // (p * k)
+    rows = _UNPACKED // max(p * k, 1)
     if not (1 < k <= 2 * _FEW_CLUSTERS and 8 <= rows <= n // 2):
         return left @ right
     result = np.empty((n, k), np.result_type(left, right))

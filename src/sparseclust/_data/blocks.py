@@ -1,5 +1,6 @@
 """A block of rows, dense or sparse, with the products that the methods need."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import at_least, at_most, full, indicators, product, take
+from .._array.ops import at_least, at_most, floats, full, indicators, product, take
 
 _LONG_ROW = 64
 
@@ -16,18 +17,21 @@ _LONG_ROW = 64
 class LabelSums(NamedTuple):
     counts: Array  # (..., c, 1): of rows, or their total weight
     sums: Array  # (..., c, p)
+    known: Array = None  # (..., c, p): the counts of known cells, if some are missing
 
 
 @dataclass(frozen=True)
 class Block:
     """Rows Z (n, p) with their weights (n,), or None for equal ones.
 
-    Z may be (s, n, p), which gives each start its own table.
+    Z may be (s, n, p), which gives each start its own table. A missing cell is 0 in Z, so that it
+    adds nothing to a product, and 0 in `known`, where every other cell is 1.
     """
 
     Z: Array
     weights: Array | None = None
     squares: "Block | None" = None  # if they are known already
+    known: "Block | None" = None
 
     @property
     def n_rows(self) -> int:
@@ -59,20 +63,37 @@ class Block:
         """Add up the rows by their labels (..., n), less their sums by other labels (n,)."""
         if labels.shape[:-1] == (1,):
             block = self if self.Z.ndim == 2 else replace(self, Z=self.Z[0, ...])
-            counts, sums = block.sums_by_label(labels[0, :], c)
-            return LabelSums(counts[None, ...], sums[None, ...])
+            found = block.sums_by_label(labels[0, :], c)
+            return LabelSums(*(None if x is None else x[None, ...] for x in found))
         members = indicators(labels, c, self.weights, self._like)
         if less is not None:
             members = members - indicators(less, c, self.weights, self._like)
         ones = full((self.n_rows, 1), 1.0, self._like)
-        return LabelSums(product(members, ones), self.sums(members))
+        return LabelSums(product(members, ones), self.sums(members), self.known_sums(members))
+
+    def known_sums(self, U: Array) -> Array | None:
+        """Like `sums`, with 1 for each known cell; None if all are known."""
+        return self.known and self.known.sums(U)
+
+    def with_gaps(self) -> Self:
+        """Take NaN for missing."""
+        xp = namespace(self.Z)
+        is_known = self.Z == self.Z
+        known = Block(floats(is_known, self.Z))
+        return replace(self, Z=xp.where(is_known, self.Z, 0.0), known=known)
+
+    def with_nan(self) -> Array:
+        """Return the dense rows, with NaN where a cell is missing."""
+        Z = self.dense()
+        return Z if self.known is None else namespace(Z).where(self.known.dense() > 0, Z, math.nan)
 
     def rows(self, at: Host) -> Self:
         """Return some rows of a block on the host."""
         weights = None if self.weights is None else self.weights[at]
-        return replace(self, Z=host_rows(self.Z, at), weights=weights, squares=None)
+        known = self.known and self.known.rows(at)
+        return replace(self, Z=host_rows(self.Z, at), weights=weights, squares=None, known=known)
 
-    def times(self, other: Self) -> Self:
+    def times(self, other: Any) -> Self:
         """Multiply entry by entry with a power of the same rows."""
         return replace(self, Z=self.Z * other.Z)
 
@@ -93,10 +114,15 @@ class Block:
         return self.Z
 
     def select(self, columns: Array) -> Self:
-        return replace(self, Z=take(self.Z, columns, axis=-1))
+        known = self.known and self.known.select(columns)
+        return replace(self, Z=take(self.Z, columns, axis=-1), known=known)
 
     def mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
         """Apply a function entry by entry; its further arguments have one value for each column."""
+        block = self._mapped(function, *by_column)
+        return block if self.known is None else block.times(self.known)
+
+    def _mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
         return replace(self, Z=function(self.Z, *by_column))
 
     def clipped(self, limit: float) -> Self:
@@ -129,7 +155,8 @@ def joined(blocks: list[Block]) -> Block:
     if len(blocks) == 1:
         return first
     weights = None if first.weights is None else np.concatenate([x.weights for x in blocks])
-    return replace(first, Z=np.concatenate([x.Z for x in blocks]), weights=weights)
+    known = first.known and joined([x.known for x in blocks if x.known])
+    return replace(first, Z=np.concatenate([x.Z for x in blocks]), weights=weights, known=known)
 
 
 def host_rows(X: Any, at: Host) -> Any:
@@ -144,7 +171,7 @@ def _product(left: Array, right: Array) -> Array:
     if left.ndim == 2 or right.ndim == 3:
         return product(left, right)
     xp = namespace(left)
-    flat = product(xp.reshape(left, (-1, left.shape[-1])), right)
+    flat = product(xp.reshape(left, (math.prod(left.shape[:-1]), left.shape[-1])), right)
     return xp.reshape(flat, (*left.shape[:-1], right.shape[-1]))
 
 
@@ -182,7 +209,7 @@ class SparseBlock(Block):
         found = flat @ self.Z + flat.sum(axis=1)[:, None] * self.offset
         return found.reshape(*U.shape[:-1], -1)
 
-    def times(self, other: Self) -> Self:
+    def times(self, other: Any) -> Self:
         at = self.Z.indices
         data = self.Z.data * (other.Z.data + other.offset[at]) + self.offset[at] * other.Z.data
         return self._filled(data, self.offset * other.offset)
@@ -191,9 +218,16 @@ class SparseBlock(Block):
         return self.Z.toarray() + self.offset
 
     def select(self, columns: Host) -> Self:
-        return replace(self, Z=self.Z[:, columns], offset=self.offset[columns])
+        known = self.known and self.known.select(columns)
+        return replace(self, Z=self.Z[:, columns], offset=self.offset[columns], known=known)
 
-    def mapped(self, function: Callable[..., Host], *by_column: Host) -> Self:
+    def with_gaps(self) -> Self:
+        gaps = np.isnan(self.Z.data)
+        known = self._filled(-floats(gaps, self.offset), self.offset + 1)
+        block = self._filled(np.where(gaps, 0, self.Z.data), self.offset)
+        return replace(block, known=replace(known, weights=None))
+
+    def _mapped(self, function: Callable[..., Host], *by_column: Host) -> Self:
         at = self.Z.indices
         offset = function(self.offset, *by_column)
         # A column with no zero needs no offset, and one far from zero would cancel against it.

@@ -8,30 +8,53 @@ from itertools import islice
 import numpy as np
 
 from .._array.device import Array, Host, namespace, to_host
-from .._array.ops import arange, at_most, download
+from .._array.ops import TINY, arange, at_most, download
 from .blocks import Block, LabelSums
 from .dataset import Dataset, Kernel, Placed
+
+_ROUNDING = 1e-10  # of a cluster's mass, that sums which cancel may leave
 
 
 @dataclass(frozen=True)
 class ClusterStats:
     mass: Host  # (c,): rows, or their total weight
     means: Host  # (c, p), transformed
+    known: Host | None = None  # (c, p): the mass of the known cells, if some are missing
 
     @classmethod
-    def from_sums(cls, mass: Host, sums: Host) -> "ClusterStats":
+    def from_sums(cls, mass: Host, sums: Host, known: Host | None = None) -> "ClusterStats":
         """Take each cluster's weight (c, 1) and sums (c, p)."""
-        return cls(mass[:, 0], sums / np.where(mass > 0, mass, 1))
+        if known is None:
+            return cls(mass[:, 0], sums / np.where(mass > 0, mass, 1))
+        known = np.where(known > _ROUNDING * mass, known, 0)
+        overall = sums.sum(axis=0) / np.maximum(known.sum(axis=0), TINY)
+        return cls(mass[:, 0], np.where(known > 0, sums / np.maximum(known, TINY), overall), known)
+
+    @classmethod
+    def fetched(cls, totals: LabelSums, scale: Host | float = 1.0) -> "ClusterStats":
+        """Take sums from any device, of columns that are yet to be divided by a scale."""
+        parts = [x for x in totals if x is not None]
+        p = totals.sums.shape[-1]
+        joined = download(namespace(totals.sums).concat(parts, axis=-1))
+        mass, sums, known = np.split(joined.reshape(joined.shape[-2:]), [1, 1 + p], axis=1)
+        return cls.from_sums(mass, sums / scale, known if known.size else None)
 
     @classmethod
     def of(cls, block: Block, labels: Host, c: int) -> "ClusterStats":
         """Add up a block on the host by its labels (n,)."""
         return cls.from_sums(*block.sums_by_label(labels, c))
 
+    def clusters(self, which: slice) -> "ClusterStats":
+        known = None if self.known is None else self.known[which]
+        return ClusterStats(self.mass[which], self.means[which], known)
+
     def between(self) -> Host:
-        """Return each column's variance between the clusters."""
-        share = self.mass / self.mass.sum()
-        return share @ (self.means - share @ self.means) ** 2
+        """Return each column's sum of squares between the clusters, over the mass of all rows."""
+        if self.known is None:
+            share = self.mass / self.mass.sum()
+            return share @ (self.means - share @ self.means) ** 2
+        mean = (self.known * self.means).sum(axis=0) / np.maximum(self.known.sum(axis=0), TINY)
+        return (self.known * (self.means - mean) ** 2).sum(axis=0) / self.mass.sum()
 
 
 def cluster_stats(
@@ -43,7 +66,7 @@ def cluster_stats(
     seen = data.transform.on(data.device, data.dtype)
     rows = replace(over.raw(), dtype=data.dtype)
     totals = rows.reduce(lambda block: sums(seen(block), summed(block)))
-    return ClusterStats.from_sums(download(totals.counts), download(totals.sums) / scale)
+    return ClusterStats.fetched(totals, scale)
 
 
 def order_of_appearance(data: Dataset, labels: Kernel, c: int) -> Host:

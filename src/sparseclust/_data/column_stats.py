@@ -1,4 +1,4 @@
-"""The first pass: column moments, constant columns, NaN, and the rows farthest out."""
+"""The first pass: column moments, constant columns, gaps, and the rows farthest out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Array, Host, namespace, to_host
-from .._array.ops import TINY, at_least, download, largest
+from .._array.ops import TINY, at_least, download, largest, total
 from .blocks import Block
 from .dataset import Dataset, Placed
+from .guard import has_nan
 from .sums import add_up
 from .transform import Transform
 
@@ -25,7 +26,7 @@ class Moments(NamedTuple):
 
 
 class _PowerSums(NamedTuple):
-    weight: Array
+    weight: Array  # of the known cells: one number, or (1, p)
     values: Array
     squares: Array
 
@@ -43,6 +44,7 @@ class Table:
     mean: Host  # of every column of the caller's, after the row step
     std: Host  # likewise; 0 for a constant column
     farthest: Host  # the indices of the rows with the largest standardised norms
+    known: Host  # of every column, the share of the rows' weight whose cell is not missing
 
     @property
     def varying(self) -> Host:
@@ -58,13 +60,24 @@ class Table:
         return np.argsort(np.argsort(-std, kind="stable")) < (count or len(std))
 
 
-def describe(data: Dataset) -> Table:
-    """Read all rows once. Raise if they cannot be clustered; widen the dtype if need be."""
+def describe(data: Dataset, center: Host | None = None) -> Table:
+    """Read all rows once. Raise if they cannot be clustered; widen the dtype if need be.
+
+    `center` is a better guess at the columns' means than a few rows give.
+    """
     n = data.n_counted
-    pilot = _pilot_transform(data)
+    pilot, shows_gaps = _pilot_transform(data)
+    pilot = pilot if center is None else replace(pilot, center=center)
+    data = _with_gaps(data) if shows_gaps else data
     sums, farthest = zip(*data.through(pilot).each(_scan), strict=True)
-    first = np.sum([part.values for part in sums], axis=0) / n
-    second = np.sum([part.squares for part in sums], axis=0) / n
+    weight, values, squares = (np.sum(field, axis=0) for field in zip(*sums, strict=True))
+    if np.isnan(squares).any() and not data.has_gaps:
+        data.each(Dataset.require_finite)
+        if any(data.each(_holds_nan)):
+            return describe(_with_gaps(data))
+    known = weight / n if data.has_gaps else np.ones(pilot.width)
+    first = values / np.where(known > 0, known * n, 1)
+    second = squares / np.where(known > 0, known * n, 1)
     variance = second - first**2
     mean = pilot.inverse(first)
     std = pilot.slopes(first) * np.sqrt(np.maximum(variance, 0))
@@ -74,10 +87,13 @@ def describe(data: Dataset) -> Table:
     overflowed = not np.isfinite(second).all()
     if overflowed:
         data.each(Dataset.require_finite)
+    is_off_center = (second > 1e3 * variance)[second > 0].any()
+    if is_off_center and data.has_gaps and center is None and not overflowed:
+        return describe(data, mean)  # the few rows may have held no value of some column
     # Float32 cannot square such values, nor take the variance around a centre so far off.
-    strained = overflowed or not varies.any() or (second > 1e3 * variance)[second > 0].any()
+    strained = overflowed or not varies.any() or is_off_center
     if (strained or (std[varies] < 1e-35).any()) and data.dtype != data.device.widest:
-        return describe(replace(data, dtype=data.device.widest))
+        return describe(replace(data, dtype=data.device.widest), center)
     if overflowed or (np.abs(mean) + std).max() > LARGEST_VALUE:
         raise ValueError(
             f"X has values too large to square in {data.dtype} (the limit in float64 is "
@@ -86,37 +102,61 @@ def describe(data: Dataset) -> Table:
     if not varies.any():
         scaled = " once its rows have length 1" * pilot.unit_rows
         raise ValueError(
-            f"Every column of X is constant{scaled}, so there is nothing to cluster "
-            f"(n_samples={n}, n_features={pilot.width})."
+            f"Every column of X is constant{scaled}, missing or left out, so there is nothing "
+            f"to cluster (n_samples={n}, n_features={pilot.width})."
         )
     standard = replace(pilot, scale=std).select(varies)
-    return Table(data.through(standard), mean, std * varies, _farthest_of(farthest).rows)
+    mean, std, known = pilot.spread_out(
+        np.array([mean, std * varies, known]), data.source.n_columns
+    )
+    return Table(data.through(standard), mean, std, _farthest_of(farthest).rows, known)
 
 
-def moments(data: Dataset) -> Moments:
-    """Return the mean and variance of each transformed column, in one pass."""
-    sums = data.reduce(lambda block: _power_sums(block, block.squared()))
-    mean = sums.values[0, :] / sums.weight
-    return Moments(mean, at_least(sums.squares[0, :] / sums.weight - mean * mean, TINY))
+def _with_gaps(data: Dataset) -> Dataset:
+    if data.gap_refusal is not None:
+        data.each(Dataset.require_finite)
+    return replace(data, has_gaps=True)
+
+
+def _holds_nan(data: Dataset) -> bool:
+    return any(has_nan(block.Z) for block in replace(data.raw(), preparation=None).blocks())
+
+
+def moments(data: Dataset, filled: bool = False) -> Moments:
+    """Return the mean and variance of each transformed column, in one pass.
+
+    They are of the known cells, or if `filled`, with 0 for each missing one, as products see it.
+    """
+    sums = data.reduce(lambda x: _power_sums(replace(x, known=None) if filled else x, x.squared()))
+    weight = at_least(sums.weight, TINY)
+    mean = sums.values / weight
+    return Moments(mean[0, :], at_least(sums.squares / weight - mean * mean, TINY)[0, :])
 
 
 def _power_sums(block: Block, squares: Block) -> _PowerSums:
     mass = block.mass()
-    return _PowerSums(namespace(mass).sum(mass), block.sums(mass), squares.sums(mass))
+    weight = total(mass) if block.known is None else block.known.sums(mass)
+    return _PowerSums(weight, block.sums(mass), squares.sums(mass))
 
 
-def _pilot_transform(data: Dataset) -> Transform:
-    """Find a rough centre and scale in a few rows, so that squares neither overflow nor cancel."""
+def _pilot_transform(data: Dataset) -> tuple[Transform, bool]:
+    """Find a rough centre and scale in a few rows, so that squares neither overflow nor cancel.
+
+    Also tell whether those rows have gaps.
+    """
     n = data.n_counted
     runs = np.linspace(0, max(n - _PILOT_RUN, 0), _PILOT_RUNS).astype(int)
     positions = np.unique(np.minimum(runs[:, None] + np.arange(_PILOT_RUN), n - 1))
     step = max(len(positions) * data.transform.width >> 20, 1)
-    X = data.subset(data.counted(positions[::step])).to_host()
-    center = np.sort(X, axis=0)[(len(X) - 1) // 2]
-    scale = (np.abs(X - center) / len(X)).sum(axis=0)
+    rows = data.subset(data.counted(positions[::step]))
+    X = replace(rows, has_gaps=True).to_host()
+    counts = len(X) - np.isnan(X).sum(axis=0)
+    middle = np.maximum(counts - 1, 0)[None] // 2
+    center = np.where(counts > 0, np.take_along_axis(np.sort(X, axis=0), middle, axis=0)[0], 0)
+    scale = np.nansum(np.abs(X - center) / counts, axis=0)
     usable = np.isfinite(scale) & (scale > 0)
     scale = np.where(usable, scale, np.median(scale[usable]) if usable.any() else 1.0)
-    return data.transform.then(center, scale)
+    return data.transform.then(center, scale), bool(counts.min() < len(X))
 
 
 def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
@@ -151,9 +191,9 @@ def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
         return add_up(sums(), data.device, widest), _farthest_of(found)
 
     sums, farthest = data.scan(visit, collect)
-    values = download(sums.values)[0] / scale
-    squares = download(sums.squares)[0] / scale**2
-    return _PowerSums(None, values, squares), farthest._replace(rows=data.first_row + farthest.rows)
+    weight, values, squares = download(xp.concat(xp.broadcast_arrays(*sums)))
+    sums = _PowerSums(weight, values / scale, squares / scale**2)
+    return sums, farthest._replace(rows=data.first_row + farthest.rows)
 
 
 def _farthest_of(parts: Sequence[_Farthest]) -> _Farthest:

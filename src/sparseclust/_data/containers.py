@@ -1,7 +1,7 @@
 """From whatever the caller holds to a `Dataset`, or to an error that names the cause."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,31 +20,90 @@ from .._array.device import (
     namespace,
     to_host,
 )
+from . import columns, text
 from .dataset import Dataset
-from .guard import IMPUTE
-from .sources import FileSource, Source, SparseSource, require_whole_file
+from .frames import Distinct, as_frame
+from .schema import Category, Schema
+from .sources import FileSource, Source, SparseSource, require_whole_file, unmasked
 from .transform import Transform
 
-_ENCODE = (
-    "Drop the column or turn it into numbers, for example with "
-    "sklearn.preprocessing.OneHotEncoder in a ColumnTransformer."
-)
+_RESHAPE = "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+_MOST_CODES = 1 << 16  # the distinct values of a named category, that are counted in one part
 
 
 @dataclass(frozen=True)
 class Input:
     """The caller's rows, with the device and dtype in which results go back."""
 
-    data: Dataset
+    data: Dataset  # over the schema's encoded columns
     output_device: Device
     output_dtype: str
+    schema: Schema
+    given: Dataset  # over the caller's columns
+    has_codes: bool  # whether a category there holds the positions of its levels, or the levels
+
+    def under(self, schema: Schema) -> "Input":
+        data = self.given
+        if schema.levelled:
+            values: Callable[[Category], Host] = _codes if self.has_codes else text.level_numbers
+            source = data.source.encoded(schema.encoding(values))
+            names = [schema.key(j) for j in schema.owners.tolist()]
+            data = replace(data, source=source, names=names).raw()
+        if schema.preparation or schema.category_of_columns is not None:
+            categories = schema.category_of_columns
+            data = replace(data, preparation=schema.preparation, categories=categories)
+        return replace(self, data=data, schema=schema)
 
 
-def read_input(X: Any, backend: str | None, device: Any, sample_weight: Any = None) -> Input:
-    """Check the type and shape of X without reading its values, and decide where to work."""
-    names = _column_names(X)
-    array = _as_array(X, names)
-    _check_shape(array)
+def read_input(
+    X: Any,
+    backend: str | None,
+    device: Any,
+    sample_weight: Any = None,
+    categorical: Any = "auto",
+    feature_names: Any = None,
+) -> Input:
+    """Learn what the columns of X hold, and decide where to work. No number is read."""
+    X = _as_table(X)
+    frame = as_frame(X)
+    _check_shape(frame or X)
+    p = (frame or X).shape[1]
+    schema = (
+        Schema(p) if frame is None else Schema(p, columns.names_of(frame.labels), frame.library)
+    )
+    if feature_names is not None:
+        schema = _named(schema, feature_names)
+    named = columns.positions_of(categorical, schema)
+    if frame is not None:
+        X, schema = columns.learn(frame, schema, named)
+    given = _opened(X, schema, frame is not None, backend, device, sample_weight)
+    return _with_categories(given, named) if named and frame is None else given
+
+
+def read_new_rows(
+    X: Any, schema: Schema, owner: str, backend: str | None, device: Any, sample_weight: Any = None
+) -> Input:
+    """Like `read_input`, for the columns that an estimator named `owner` was fitted on."""
+    X = _as_table(X)
+    frame = as_frame(X)
+    _check_shape(frame or X)
+    if frame is not None:
+        X = columns.apply(frame, schema, owner)
+    else:
+        columns.require_width(X.shape[1], False, schema, owner)
+        for j in schema.levelled:
+            columns.require_numeric_levels(schema, j)
+    return _opened(X, schema, frame is not None, backend, device, sample_weight)
+
+
+def _opened(
+    array: Any,
+    schema: Schema,
+    has_codes: bool,
+    backend: str | None,
+    device: Any,
+    sample_weight: Any,
+) -> Input:
     output_device = device_of(array)
     output_dtype = _floating_type(array, output_device)
     working_device = resolve(backend, device, output_device)
@@ -55,21 +114,60 @@ def read_input(X: Any, backend: str | None, device: Any, sample_weight: Any = No
     kind, source = _open(array)
     # Sparse rows are centred through the parameters, which cancels in float32.
     dtype = min("float64" if source.is_sparse else output_dtype, working_device.widest)
-    data = kind(source, Transform.identity(source.n_columns), working_device, dtype, names=names)
+    identity = Transform.identity(source.n_columns)
+    data = kind(source, identity, working_device, dtype, names=schema.names)
     if sample_weight is not None:
         data = data.reweighted(_row_weights(sample_weight, source.n_rows))
-    return Input(data, output_device, output_dtype)
+    return Input(data, output_device, output_dtype, schema, data, has_codes).under(schema)
 
 
-def _column_names(X: Any) -> list[Any] | None:
-    if not hasattr(type(X), "columns"):
-        return None
-    if not hasattr(type(X), "to_numpy"):
+def _codes(category: Category) -> Host:
+    return np.arange(len(category.levels), dtype=float)
+
+
+def _named(schema: Schema, feature_names: Any) -> Schema:
+    is_list = not isinstance(feature_names, str | set | dict) and hasattr(feature_names, "__len__")
+    if not is_list or len(feature_names) != schema.n_inputs:
+        got = len(feature_names) if is_list else f"a {type(feature_names).__name__}"
         raise ValueError(
-            f"X is a lazy or unknown kind of table ({type(X).__name__}). Collect it into a pandas "
-            "or polars DataFrame, or pass a Dask array."
+            f"feature_names must list one name for each of {schema.n_inputs} columns; got {got}."
         )
-    return list(X.columns)
+    names = tuple(map(str, feature_names))
+    if schema.names not in (None, names):
+        raise ValueError("X has column names of its own, and feature_names differs from them.")
+    return schema if schema.names else replace(schema, names=names, library=None)
+
+
+def _with_categories(given: Input, named: list[int]) -> Input:
+    """Learn the levels of categories that an array holds as numbers."""
+    if given.given.source.is_sparse:
+        raise ValueError("categorical_features needs a dense X; in a sparse one, pass 0/1 columns.")
+    rows = replace(given.given.select(np.array(named)), dtype=given.given.device.widest)
+    categories = {}
+    ignored: dict[int, str] = {}
+    for j, parts in zip(named, zip(*rows.each(_tallies), strict=True), strict=True):
+        values, counts = _tally(*(np.concatenate(x) for x in zip(*parts, strict=True)))
+        column = Distinct(values.tolist(), np.empty(0, int), counts)
+        reason = text.why_no_category(column, False)
+        categories[j] = Category(()) if reason else text.category_of(column, False)
+        ignored |= {j: reason} if reason else {}
+    return given.under(replace(given.schema, categories=categories, ignored=ignored))
+
+
+def _tallies(data: Dataset) -> list[tuple[Host, Host]]:
+    """Return each column's distinct values with their counts."""
+    found = [(np.empty(0), np.empty(0, int))] * data.transform.width
+    for block in data.blocks():
+        for j, (values, counts) in enumerate(found):
+            if len(values) < _MOST_CODES:
+                new, more = map(to_host, data.device.xp.unique_counts(block.dense()[:, j]))
+                found[j] = _tally(np.r_[values, new], np.r_[counts, more])
+    return found
+
+
+def _tally(values: Host, counts: Host) -> tuple[Host, Host]:
+    distinct, at = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(at, counts).astype(int)
 
 
 def _open(array: Any) -> tuple[type[Dataset], Source]:
@@ -83,78 +181,68 @@ def _open(array: Any) -> tuple[type[Dataset], Source]:
     return Dataset, Source(array) if in_memory else FileSource(array)
 
 
-def _as_array(X: Any, names: Sequence[Any] | None) -> Any:
-    if names is not None:
-        return _from_data_frame(X, names)
-    if is_device_array(X):
-        return detached(X)
+def _as_table(X: Any) -> Any:
+    """Return a frame, or an array that can be sliced by rows. Nothing unknown is iterated over."""
     if isinstance(X, np.memmap):
         require_whole_file(X)
         return X
-    if np.ma.is_masked(X):
-        row, column = np.argwhere(np.atleast_2d(X.mask))[0][:2]
-        raise ValueError(f"X has a masked (missing) value at row {row}, column {column}. {IMPUTE}")
-    sliceable = all(hasattr(X, name) for name in ("shape", "dtype", "__getitem__"))
-    # An indexed container, such as a Series or a labelled array, is in memory already.
-    if sparse.issparse(X) or (
-        sliceable and not isinstance(X, np.ndarray) and not hasattr(X, "to_numpy")
-    ):
+    if isinstance(X, np.ndarray):
+        return np.asarray(unmasked(X))
+    if is_device_array(X):
+        return detached(X)
+    if sparse.issparse(X) or hasattr(type(X), "columns"):
         return X
+    # An indexed container, such as a Series or a labelled array, is in memory already.
+    is_sliceable = all(hasattr(X, name) for name in ("shape", "dtype", "__getitem__"))
+    if is_sliceable and not hasattr(X, "to_numpy"):
+        return X
+    if _is_array(X):
+        return np.asarray(X)
+    return _from_rows(X)
+
+
+def _is_array(X: Any) -> bool:
+    return isinstance(X, memoryview) or any(
+        hasattr(type(X), name) for name in ("__array__", "__array_interface__")
+    )
+
+
+def _is_list(X: Any) -> bool:
+    return isinstance(X, Sequence) and not isinstance(X, str | bytes)
+
+
+def _from_rows(X: Any) -> Host:
+    if not _is_list(X):
+        raise _no_table(type(X).__name__)
+    if len(X) and not (_is_list(X[0]) or _is_array(X[0])):
+        raise _no_table(f"{type(X).__name__} of {type(X[0]).__name__}", _RESHAPE)
+    for row in X:
+        if not (_is_list(row) or _is_array(row)):
+            raise ValueError("X must be a 2-D table whose rows all have the same length.")
+        for kind in () if _is_array(row) else set(map(type, row)):
+            is_cell = issubclass(kind, str | bytes) or hasattr(kind, "__array__")
+            if hasattr(kind, "__getitem__") and not is_cell:
+                raise _no_table(f"{type(X).__name__} whose cells are of type {kind.__name__}")
     try:
         array = np.asarray(X)
     except ValueError as error:
         raise ValueError("X must be a 2-D table whose rows all have the same length.") from error
-    if array.dtype.kind == "O" and array.ndim == 2:
-        return np.column_stack(
-            [_from_objects(column, j) for j, column in enumerate(array.T)] or [array]
-        )
-    return array
+    return np.array(X, object) if array.dtype.kind == "U" else array
 
 
-def _from_objects(column: Host, name: Any) -> Host:
-    for row, value in enumerate(column):
-        if value is None or type(value).__name__ in ("NAType", "NaTType"):
-            raise ValueError(
-                f"X has a missing value ({value}) at row {row}, column {name!r}. {IMPUTE}"
-            )
-        if isinstance(value, str | bytes) or hasattr(value, "isoformat"):
-            raise ValueError(f"X has text or a date ({value!r}) in column {name!r}. {_ENCODE}")
-        if isinstance(value, complex):
-            raise ValueError(f"Complex data not supported: X has {value!r} in column {name!r}.")
-    return column.astype(float)
-
-
-def _from_data_frame(X: Any, names: Sequence[Any]) -> Host:
-    """Convert a pandas or polars table, after checking the type of every column."""
-    dtypes = list(X.dtypes)
-    for dtype in set(dtypes):
-        if hasattr(dtype, "is_numeric"):
-            numeric = dtype.is_numeric() or str(dtype) == "Boolean"
-        else:
-            numeric = dtype.kind in "biufc" or (isinstance(dtype, np.dtype) and dtype.kind == "O")
-        if not numeric:
-            name = next(
-                n for n, other in zip(names, dtypes, strict=True) if str(other) == str(dtype)
-            )
-            raise ValueError(f"Column {name!r} has type {dtype}, which is not numeric. {_ENCODE}")
-    if not hasattr(X, "iloc") or all(isinstance(d, np.dtype) and d.kind in "iufc" for d in dtypes):
-        array = X.to_numpy()
-        return array.astype(float) if array.dtype.kind == "O" else array
-    for j, dtype in enumerate(dtypes):
-        if dtype.kind == "O":
-            _from_objects(X.iloc[:, j].to_numpy(), names[j])
-        elif dtype.kind == "c":
-            raise ValueError(f"Complex data not supported: column {names[j]!r} has type {dtype}.")
-    single = all(str(dtype).lower() == "float32" for dtype in dtypes)
-    return X.to_numpy(dtype="float32" if single else "float64", na_value=np.nan)
+def _no_table(kind: str, advice: str = "") -> ValueError:
+    return ValueError(
+        f"X must be a 2-D table (a 2D array, sparse matrix, DataFrame or AnnData); got a {kind}. "
+        f"{advice}".strip()
+    )
 
 
 def _check_shape(array: Any) -> None:
     shape = tuple(array.shape)
     if len(shape) != 2:
         raise ValueError(
-            f"X must be 2-D (a 2D array of rows by columns); got shape {shape}. Reshape your data: "
-            "X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+            f"X must be 2-D (a 2D array of rows by columns); got a "
+            f"{type(array).__name__} of shape {shape}. {_RESHAPE}"
         )
     for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:
@@ -167,7 +255,7 @@ def _floating_type(array: Any, device: Device) -> str:
     xp = namespace(array) if is_device_array(array) else np
     dtype = np.dtype(array.dtype) if xp is np else array.dtype
     if xp is np and dtype.kind not in "biufc":
-        raise ValueError(f"X has dtype {dtype}, which is not numeric. {_ENCODE}")
+        raise ValueError(f"X has dtype {dtype}, which is not numeric.")
     if xp.isdtype(dtype, "complex floating"):
         raise ValueError(
             "Complex data not supported; pass the real and imaginary parts as columns."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import dask
@@ -13,7 +14,8 @@ from .._array.device import Array, Device, Host, to_host
 from .._array.threads import alone
 from .blocks import Block
 from .dataset import Dataset, Output, as_sparse
-from .sources import Source, SparseSource
+from .encoding import Encoding
+from .sources import Source, SparseSource, unmasked
 from .transform import Transform
 
 T = TypeVar("T")
@@ -36,6 +38,15 @@ class DaskSource(Source):
         edges = np.cumsum([0, *self.X.chunks[0]]).tolist()
         chunks = map(_Chunk, self.X.to_delayed()[:, 0], edges[:-1], edges[1:])
         self.chunks = [chunk for chunk in chunks if chunk.stop > chunk.start]
+
+    def encoded(self, encoding: Encoding) -> Source:
+        chunks = (self.X.chunks[0], (encoding.width,))
+        meta = np.empty((0, 0))
+        return DaskSource(self.X.map_blocks(partial(_encode, encoding), chunks=chunks, meta=meta))
+
+
+def _encode(encoding: Encoding, chunk: Any) -> Any:
+    return encoding(unmasked(chunk), None)
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,7 @@ class _Call:
 
 
 def _source(chunk: Any) -> Source:
-    return SparseSource(chunk) if sparse.issparse(chunk) else Source(chunk)
+    return SparseSource(chunk) if sparse.issparse(chunk) else Source(unmasked(chunk))
 
 
 def _hold(data: Dataset) -> _Part:

@@ -14,7 +14,8 @@ from .._array.device import HOST, Array, Device, Host, host_view, to_host
 from .._array.ops import precision
 from .._array.threads import in_order, is_worth_threads, own_threads
 from .blocks import Block, SparseBlock, joined
-from .guard import lies_within, require_finite
+from .guard import has_nan, lies_within, require_finite
+from .preparation import Preparation
 from .sizes import Sizes
 from .sources import Source, SparseSource
 from .sums import Sums, add_up
@@ -47,6 +48,7 @@ class Dataset:
 
     `weights` has mean 1 over the rows that count. `n_clusters` only sizes the blocks. New rows
     are `guarded`: each block is checked as it is read, where a fit checks them in its first pass.
+    That pass also finds whether the table `has_gaps`.
     """
 
     source: Source
@@ -56,6 +58,10 @@ class Dataset:
     n_clusters: int = 1
     weights: Host | None = None
     names: Sequence[Any] | None = None
+    preparation: Preparation | None = None  # that rows take before the transform
+    categories: Host | None = None  # for each column, the category that it is a level of, or -1
+    has_gaps: bool = False
+    gap_refusal: str | None = None  # what to say of a missing value, if none is allowed
     guarded: bool = False
     index: Host | None = None
     first_row: int = 0
@@ -92,7 +98,7 @@ class Dataset:
         return replace(self, transform=transform, held=None)
 
     def raw(self) -> Self:
-        """Return the same rows over all columns, as the caller gave them."""
+        """Return the same rows over all columns, with no transform."""
         return self.through(Transform.identity(self.source.n_columns))
 
     def select(self, columns: Host) -> Self:
@@ -121,7 +127,8 @@ class Dataset:
     def sparse_subset(self, index: Host, weights: Host | None = None) -> "Dataset":
         """Like `subset`, but copied to a sparse matrix on the host. For rows of mostly zeros."""
         source = SparseSource(self._gather_sparse(index))
-        return Dataset(source, self.transform, HOST, "float64", self.n_clusters, weights)
+        rows = Dataset(source, self.transform, HOST, "float64", self.n_clusters, weights)
+        return replace(rows, preparation=self.preparation, has_gaps=self.has_gaps)
 
     def cached(self) -> Self:
         """Return these rows with their blocks kept on the device, if there is room."""
@@ -227,7 +234,7 @@ class Dataset:
         return results
 
     def to_host(self) -> Host:
-        """Return a bounded number of transformed rows as one dense array."""
+        """Return a bounded number of transformed rows as one dense array, NaN where missing."""
         return self.map(_dense, Output("float64", (self.transform.width,)), HOST)
 
     def rows_at(self, positions: Host) -> Host:
@@ -235,12 +242,18 @@ class Dataset:
         at, order = np.unique(positions, return_inverse=True)
         if self.held is not None and len(self.held) == 1 and self.device == HOST:
             return self.held[0].rows(at).dense()[order]
-        return self.subset(at if self.index is None else self.index[at]).to_host()[order]
+        output = Output("float64", (self.transform.width,))
+        return self.subset(at if self.index is None else self.index[at]).map(_filled, output, HOST)[
+            order
+        ]
 
     def require_finite(self) -> None:
-        """Raise on the first NaN or infinity, in any column."""
+        """Raise on the first value that is refused, in any column."""
         for span in self._sizes.spans(self.n_rows, self.source.n_columns):
-            require_finite(self.source.read(span, None), self.first_row + span.start, self.names)
+            self._require_finite(self.source.read(span, None), span)
+
+    def _require_finite(self, raw: Any, span: slice) -> None:
+        require_finite(raw, self.first_row + span.start, self.names, self.gap_refusal)
 
     def _holding(self) -> Self:
         runs = self.scan(lambda run: [block for _, block in run], list)
@@ -261,20 +274,30 @@ class Dataset:
             yield map(finish, spans, raw if self.source.is_thread_safe else list(raw))
 
     def _read(self, span: slice) -> Any:
-        # A guard must see the columns that the model has dropped, too.
-        columns = None if self.guarded else self.transform.needed_columns(self.source.n_columns)
-        return self.source.read(span if self.index is None else self.index[span], columns)
+        return self.source.read(span if self.index is None else self.index[span], self._columns)
+
+    @cached_property
+    def _columns(self) -> Host | None:
+        """Those that must be read, or None for all. A guard must see the dropped ones too."""
+        if self.guarded or (self.preparation and self.preparation.needs_whole_rows):
+            return None
+        return self.transform.needed_columns(self.source.n_columns)
 
     def _finisher(self) -> Callable[[slice, Any], Placed]:
         """Return the map from raw rows to their block."""
         transform = self.transform.on(self.device, self.dtype)
         reach = self.transform.reach(_FARTHEST) if self.guarded else 0.0
+        prepare = self.preparation and self.preparation.on(self.device, self.dtype, self._columns)
 
         def finish(span: slice, raw: Any) -> Placed:
-            if not self.guarded or lies_within(raw, reach):
-                return span, transform(self._block(raw, span))
-            require_finite(raw, self.first_row + span.start, self.names)
-            return span, transform(self._block(raw, span)).clipped(_FARTHEST)
+            is_suspect = self.guarded and not lies_within(raw, reach)
+            block = self._block(raw, span)
+            if is_suspect:
+                self._require_finite(raw, span)
+            if self.has_gaps or (is_suspect and has_nan(raw)):
+                block = block.with_gaps()
+            block = transform(prepare(block) if prepare else block)
+            return span, block.clipped(_FARTHEST) if is_suspect else block
 
         return finish
 
@@ -293,20 +316,20 @@ class Dataset:
 
     @cached_property
     def _spans(self) -> list[slice]:
-        reads_all = self.guarded or self.transform.unit_rows
-        width = self.source.n_columns if reads_all else self.transform.width
+        width = self.source.n_columns if self._columns is None else self.transform.width
         return self._sizes.spans(self.n_rows, width)
 
     @property
     def _sizes(self) -> Sizes:
-        return Sizes(self.source, self.device, self.dtype, self.n_clusters)
+        return Sizes(self.source, self.device, self.dtype, self.n_clusters, self.has_gaps)
 
     def _is_view(self) -> bool:
         """Tell whether the blocks are the caller's own memory, so that keeping them is free."""
         X = self.source.X
         is_whole = self.index is None and self.transform.width == self.source.n_columns
         is_ready = isinstance(X, np.ndarray) and X.dtype == self.dtype and self.is_on_host
-        return is_whole and is_ready and self.transform.is_identity
+        is_as_given = self.transform.is_identity and not (self.has_gaps or self.preparation)
+        return is_whole and is_ready and is_as_given
 
     def _fits(self) -> bool:
         return self._is_view() or self._sizes.fits(self.n_rows, self.transform.width)
@@ -337,4 +360,8 @@ def _reduce_part(kernel: Callable[[Block], Sums], data: Dataset) -> Sums:
 
 
 def _dense(block: Block) -> Array:
+    return block.with_nan()
+
+
+def _filled(block: Block) -> Array:
     return block.dense()

@@ -1,4 +1,4 @@
-"""The check of raw rows for NaN and infinity."""
+"""The check of raw rows for infinity, and for NaN where no value may be missing."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,18 +8,24 @@ from scipy import sparse
 
 from .._array.device import namespace
 
-IMPUTE = "Drop such rows, or impute the values, for example with sklearn.impute.SimpleImputer."
 
-
-def require_finite(raw: Any, first_row: int, names: Sequence[Any] | None) -> None:
-    """Raise on the first NaN or infinity, and say where it is."""
-    if found := _first_not_finite(raw):
+def require_finite(
+    raw: Any, first_row: int, names: Sequence[Any] | None, gap_refusal: str | None
+) -> None:
+    """Raise on the first infinity, or NaN if there is a refusal for it, and say where it is."""
+    if found := _first_refused(raw, gap_refusal is not None):
         row, column, value = found
-        name = column if names is None else repr(names[column])
-        raise ValueError(
-            f"X contains {'NaN' if np.isnan(value) else 'infinity'} at row "
-            f"{first_row + row}, column {name}. {IMPUTE}"
+        place = (
+            f"at row {first_row + row}, column {column if names is None else repr(names[column])}"
         )
+        if np.isnan(value):
+            raise ValueError(f"X has a missing value (NaN) {place}. {gap_refusal}")
+        raise ValueError(f"X contains infinity {place}. If it stands for a missing value, use NaN.")
+
+
+def has_nan(raw: Any) -> bool:
+    values = raw.data if sparse.issparse(raw) else raw
+    return bool(namespace(values).any(values != values))
 
 
 def lies_within(raw: Any, limit: float) -> bool:
@@ -34,16 +40,17 @@ def lies_within(raw: Any, limit: float) -> bool:
     return -limit < float(xp.min(values)) and float(xp.max(values)) < limit
 
 
-def _first_not_finite(raw: Any) -> tuple[int, int, float] | None:
-    """Return the row, column and value of the first NaN or infinity in raw rows, if any."""
-    if sparse.issparse(raw):
-        bad = np.flatnonzero(~np.isfinite(raw.data))
-        if not bad.size:
-            return None
-        row = int(np.searchsorted(raw.indptr, bad[0], side="right")) - 1
-        return row, int(raw.indices[bad[0]]), float(raw.data[bad[0]])
-    xp = namespace(raw)
-    if not xp.isdtype(raw.dtype, "real floating") or bool(xp.all(xp.isfinite(raw))):
+def _first_refused(raw: Any, refuses_nan: bool) -> tuple[int, int, float] | None:
+    """Return the row, column and value of the first such entry in raw rows, if any."""
+    values = raw.data if sparse.issparse(raw) else raw
+    xp = namespace(values)
+    if not xp.isdtype(values.dtype, "real floating"):
         return None
-    row, column = (int(indices[0]) for indices in xp.nonzero(~xp.isfinite(raw)))
-    return row, column, float(raw[row, column])
+    refused = ~xp.isfinite(values) if refuses_nan else xp.isinf(values)
+    if not bool(xp.any(refused)):
+        return None
+    at = [int(indices[0]) for indices in xp.nonzero(refused)]
+    if not sparse.issparse(raw):
+        return at[0], at[1], float(raw[at[0], at[1]])
+    row = int(np.searchsorted(raw.indptr, at[0], side="right")) - 1
+    return row, int(raw.indices[at[0]]), float(values[at[0]])

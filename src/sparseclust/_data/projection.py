@@ -112,7 +112,7 @@ def project(rows: Dataset, c: int, more: Callable[[Dataset, int], Dataset | None
 
 def principal_axes(rows: Dataset, start: Host, is_first: bool = False) -> Projection:
     plain, scale = rows.unscaled()
-    mean, variance = (download(x) for x in moments(plain))
+    mean, variance = (download(x) for x in moments(plain, filled=True))
     mean /= scale
     variance /= scale**2
     q, p = start.shape

@@ -9,9 +9,11 @@ from scipy import sparse
 from .._array.device import HOST, Host, namespace, to_host
 from .blocks import Block, SparseBlock
 from .column_stats import Table
+from .completion import completed
 from .dataset import Dataset, Output
 from .draw import Draw, effective_rows
 from .embedding import Embedding, embed, may_hide_groups
+from .levels import variables_of
 
 SAMPLE_ROWS = 2048
 _MOST_VALUES = 1 << 21
@@ -24,6 +26,7 @@ class Sample:
     """Rows X (n, p) in the caller's units, after the table's row step.
 
     They are the same numbers whatever held the table, so all containers and devices search alike.
+    Missing cells are filled in.
     """
 
     X: Host
@@ -34,6 +37,7 @@ class Sample:
     n_columns: int  # that vary in the table, screened out or not
     mostly_zero: bool
     embedding: Embedding | None  # where X alone may miss something
+    categories: Host | None = None  # as in `Dataset`
 
     @property
     def weights(self) -> Host | None:
@@ -108,11 +112,15 @@ def read_sample(
     if unit_rows:
         X /= lengths[:, None]
         lengths = np.ones(len(X))
+    if data.has_gaps:
+        X = completed(X, variables_of(data.categories, columns), c=data.n_clusters)
     single = X.astype(np.float32)
     X = single if (single == X).all() else X
-    return Sample(
-        X, columns, draw, lengths, unit_rows, len(table.varying), density < 1, embedding
-    )._varying()
+    p = len(table.varying)
+    sample = Sample(
+        X, columns, draw, lengths, unit_rows, p, density < 1, embedding, data.categories
+    )
+    return sample._varying()
 
 
 def _read(rows: Dataset, columns: Host) -> tuple[Host, Host]:
@@ -121,7 +129,7 @@ def _read(rows: Dataset, columns: Host) -> tuple[Host, Host]:
     ones = np.ones((1, rows.transform.width))
 
     def kernel(block: Block) -> tuple[Host, Host]:
-        return block.select(columns).dense(), block.squared().dot(ones)[0]
+        return block.select(columns).with_nan(), block.squared().dot(ones)[0]
 
     outputs = [Output("float64", (len(columns),)), Output("float64")]
     X, squared = rows.map_many(kernel, outputs, HOST)
@@ -131,7 +139,7 @@ def _read(rows: Dataset, columns: Host) -> tuple[Host, Host]:
 def density_of(table: Table, draw: Draw) -> float:
     """Return the share of values that are not zero, if the table is wide and mostly zero, or 1."""
     data = table.data
-    if data.transform.width <= _WIDE:
+    if data.transform.width <= _WIDE or data.categories is not None:
         return 1.0
     few = data.subset(draw.index[:: len(draw.index) // 16 + 1])
     raw = few.source.read(slice(0, few.n_rows) if few.index is None else few.index, None)

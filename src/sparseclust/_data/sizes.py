@@ -18,6 +18,7 @@ class Sizes(NamedTuple):
     device: Device
     dtype: str
     n_clusters: int
+    has_gaps: bool  # then a block holds a mask too
 
     def spans(self, n_rows: int, width: int) -> list[slice]:
         """Split rows of this many columns into blocks."""
@@ -43,7 +44,7 @@ class Sizes(NamedTuple):
         return needed <= max(share, _SMALL_BYTES)
 
     def _row_bytes(self, width: int) -> float:
-        size = np.dtype(self.dtype).itemsize
+        size = np.dtype(self.dtype).itemsize * (1 + self.has_gaps)
         if self.source.is_sparse and self.device == HOST:
             return (size + 4) * min(self.source.density * self.source.n_columns, width)
         return size * width

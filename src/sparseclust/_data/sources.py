@@ -9,6 +9,7 @@ from scipy import sparse
 from .._array.device import HOST, Array, Host, device_of
 from .._array.ops import pick
 from .blocks import host_rows
+from .encoding import Encoding
 
 _WINDOW_BYTES = 1 << 23
 
@@ -30,6 +31,10 @@ class Source:
     def expect(self, rows: Host) -> None:
         """Take note that these rows will be asked for after the next pass."""
 
+    def encoded(self, encoding: Encoding) -> "Source":
+        """Return these rows with a column for each level of their categories."""
+        return _EncodedSource(self, encoding)
+
     def read(self, rows: slice | Host, columns: Host | None) -> Any:
         """Return a range of rows, or those at sorted indices; `columns=None` means all."""
         if columns is None and isinstance(rows, slice):
@@ -49,6 +54,22 @@ class Source:
                 return part
             strided = self.device == HOST and not part.flags.c_contiguous
             return part[:, columns] if strided else pick(part, columns, axis=1)
+
+
+class _EncodedSource(Source):
+    def __init__(self, inner: Source, encoding: Encoding) -> None:
+        vars(self).update(vars(inner), X=None, n_columns=encoding.width)
+        self.is_thread_safe = inner.is_thread_safe
+        self._inner = inner
+        self._encoding = encoding
+
+    def expect(self, rows: Host) -> None:
+        self._inner.expect(rows)
+
+    def read(self, rows: slice | Host, columns: Host | None) -> Any:
+        raw = self._inner.read(rows, self._encoding.inputs_of(columns))
+        with self.device.computing():
+            return self._encoding(raw, columns)
 
 
 class SparseSource(Source):
@@ -114,13 +135,22 @@ class FileSource(Source):
         if not first <= row < first + len(held):
             first = row // size * size
             stop = min(first + size, self.n_rows)
-            held = np.asarray(self.X[first:stop])
+            held = np.asarray(unmasked(self.X[first:stop]))
             if held.shape != (stop - first, self.n_columns):
                 raise ValueError(f"X is truncated: rows {first} to {stop - 1} could not be read.")
             self._held = first, held
             low, high = np.searchsorted(self._expected, [first, stop])
             self._set_aside |= {int(i): held[i - first].copy() for i in self._expected[low:high]}
         return first, held
+
+
+def unmasked(X: Any) -> Any:
+    """Return a masked array with NaN under its mask, and anything else as it is."""
+    if not np.ma.isMaskedArray(X):
+        return X
+    if not np.ma.is_masked(X):
+        return X.data
+    return np.ma.filled(X.astype(X.dtype if X.dtype.kind in "fcO" else float), np.nan)
 
 
 def require_whole_file(X: np.memmap) -> None:

@@ -138,9 +138,10 @@ class Transform:
         return self.is_linear and not self.center.any() and bool((self.scale == 1).all())
 
     def forward(self, X: Host) -> Host:
-        """Map a few host rows, given over all of the caller's columns."""
-        X = Block(X).unit_rows().Z if self.unit_rows else X
-        return self.column_step(X[..., self.columns])
+        """Map a few host rows, given over all of the caller's columns. NaN becomes 0."""
+        block = Block(X).with_gaps()
+        Z = self.column_step((block.unit_rows() if self.unit_rows else block).Z[..., self.columns])
+        return np.where(np.isnan(X[..., self.columns]), 0, Z)
 
     def column_step(self, X: Host) -> Host:
         """Map host values (..., width) that have taken the row step."""
@@ -193,16 +194,22 @@ class Transform:
 
     def log_slopes(self, device: Device, dtype: str) -> Callable[[Block], Array | float]:
         """Return the map from a transformed block to its rows' summed log `slopes`."""
-        constant = float(np.log(self.scale).sum())
-        if self.asinh is None:
-            return lambda _block: constant
         curved = self.curved
-        constant += float(np.log(self.asinh.cofactor[curved]).sum())
+        logs = np.log(self.scale)
+        if self.asinh is not None:
+            logs[curved] += np.log(self.asinh.cofactor[curved])
+        by_column = device.put(logs[None], dtype)
+
+        def linear(block: Block) -> Array | float:
+            return float(logs.sum()) if block.known is None else block.known.dot(by_column)
+
+        if self.asinh is None:
+            return linear
         at = device.put(np.flatnonzero(curved), "int64")
         center = device.put(self.center[curved], dtype)
         scale = device.put(self.scale[curved], dtype)
         ones = device.put(np.ones((1, curved.sum())), dtype)
-        return lambda block: constant + block.select(at).mapped(_log_cosh, center, scale).dot(ones)
+        return lambda x: linear(x) + x.select(at).mapped(_log_cosh, center, scale).dot(ones)
 
 
 def _column_step(X: Array, center: Array, scale: Array, *asinh: Array) -> Array:

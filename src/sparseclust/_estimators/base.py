@@ -14,22 +14,26 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _fit
 from .._array.device import Array, Device, Host, device_of, to_host
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
 from .._data.blocks import Block
-from .._data.containers import Input, read_input
+from .._data.containers import Input, read_input, read_new_rows
 from .._data.dataset import Dataset, Kernel, Output
+from .._data.schema import Schema
 from .._methods.cmeans import CMeans
 from .._methods.loop import Stop
 from .._methods.tmixture import TMixture
 from .._refine.results import Clusters, Fitted
 from .._search.plan import Plan
+from .._search.survey import surveyed
 from .checks import MAX_CLUSTERS, check_flag, check_integer, check_number, seeding
+from .columns import by_input, with_encoded_centers
 from .diagnostics import progress_bar, warn_about
+from .profiles import profile_table
 from .summary import Summary, summarise
 
 # These report the model, which is held elsewhere: assigning one would change no prediction.
@@ -42,7 +46,7 @@ class Job(NamedTuple):
     input: Input
     plan: Plan
     rng: np.random.Generator
-    blank: "BaseClusterer"  # an unfitted copy of the estimator that knows the columns
+    blank: "BaseClusterer"  # an unfitted copy of the estimator that knows the schema
 
 
 class _Attributes:
@@ -60,6 +64,8 @@ class _Attributes:
     n_iter_: int
     n_features_in_: int
     feature_names_in_: Host
+    ignored_features_: dict[str | int, str]
+    _schema: Schema
     _model: Any
     _clusters: Clusters
     _precision: str
@@ -75,6 +81,7 @@ class BaseClusterer(
     n_clusters: int | Literal["auto"] = 8
     _: KW_ONLY
     max_clusters: int = 32
+    categorical_features: Any = "auto"
     init: Literal["auto", "k-means++", "random"] | Array = "auto"
     n_init: int = 10
     max_iter: int = 300
@@ -84,24 +91,29 @@ class BaseClusterer(
     device: Any = None
     verbose: bool = False
 
-    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: None = None, sample_weight: Any = None, *, feature_names: Any = None
+    ) -> Self:
         """Cluster the rows of X.
 
         Parameters
         ----------
         X : array of shape (n_samples, n_features)
-            NumPy, torch, CuPy or Dask array, DataFrame, sparse matrix or on-disk array.
+            NumPy, torch, CuPy or Dask array, DataFrame, AnnData, sparse matrix or on-disk array.
+            Missing cells are left out. So are identifiers, dates and free text.
         y : None
             Ignored.
         sample_weight : array of shape (n_samples,), optional
             Relative weights, not counts. Rows of weight 0 get a label but have no say.
+        feature_names : sequence of str, optional
+            Names for the columns of an X that has none.
 
         Returns
         -------
         self
             Fitted; or unchanged, if the fit fails or is interrupted.
         """
-        with self._job(X, sample_weight) as job:
+        with self._job(X, sample_weight, feature_names) as job:
             fitted = next(_fit.fit(job.input.data, job.plan, job.rng))
             model = job.blank._holding(fitted, job.input)
         warn_about(fitted, job.plan)
@@ -153,8 +165,20 @@ class BaseClusterer(
         check_is_fitted(self)
         device = device_of(self.feature_importances_)
         if indices:
-            return device.put(np.flatnonzero(self._clusters.support), "int64")
-        return device.put(self._clusters.support.copy(), "bool")
+            return device.put(np.flatnonzero(self._support), "int64")
+        return device.put(self._support, "bool")
+
+    def profiles(self) -> Any:
+        """Return each cluster's means in the kept columns, and its share of each kept level.
+
+        Returns
+        -------
+        DataFrame
+            One row for each cluster, and the most important variable first. A level's column is
+            named like "plan = premium". It is of the library that X was of, or else of pandas.
+        """
+        check_is_fitted(self)
+        return profile_table(self)
 
     def summary(self, n_markers: int = 5) -> Summary:
         """Describe each cluster by its size and the columns that most set it apart.
@@ -183,6 +207,7 @@ class BaseClusterer(
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self._gap_refusal() is None
         tags.array_api_support = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -204,37 +229,36 @@ class BaseClusterer(
             seeding=seeding(self.init, n_init),
         )
 
+    def _gap_refusal(self) -> str | None:
+        """Return what to say of a missing value, if this estimator takes none."""
+        return None
+
     def _admit(self, data: Dataset, plan: Plan) -> Dataset:
-        """Refuse what cannot be fitted before any row is read, and return the rows to fit."""
-        centers = plan.given_centers
-        p = data.source.n_columns
-        if centers is not None and plan.n_clusters is None:
-            raise ValueError("With centres as init, give their number as n_clusters, not 'auto'.")
-        if centers is not None and centers.shape != (plan.n_clusters, p):
-            raise ValueError(
-                f"init has shape {centers.shape}, but (n_clusters, n_features) is "
-                f"({plan.n_clusters}, {p})."
-            )
-        return data
+        """Refuse what cannot be fitted before the first pass, and return the rows to fit."""
+        return replace(data, gap_refusal=self._gap_refusal())
 
     @contextmanager
-    def _job(self, X: Any, sample_weight: Any) -> Iterator[Job]:
+    def _job(self, X: Any, sample_weight: Any, feature_names: Any = None) -> Iterator[Job]:
         """Check everything that needs no pass over X, and set up the device and the bar."""
         plan = self._plan()
         rng = make_rng(self.random_state)
         verbose = check_flag("verbose", self.verbose)
-        given = read_input(X, self.backend, self.device, sample_weight)
-        given = replace(given, data=self._admit(given.data, plan))
-        blank = copy.copy(self)
-        blank.__dict__ = {name: x for name, x in vars(self).items() if not name.endswith("_")}
-        _check_columns(blank, X, given.data, reset=True)
+        given = read_input(
+            X, self.backend, self.device, sample_weight, self.categorical_features, feature_names
+        )
         bar = progress_bar(type(self).__name__, verbose)
         with given.data.device.computing(), own_threads(), bar as progress:
+            given = surveyed(given, plan)
+            plan = with_encoded_centers(plan, given.schema)
+            given = replace(given, data=self._admit(given.data, plan))
+            blank = copy.copy(self)
+            blank.__dict__ = {name: x for name, x in vars(self).items() if not name.endswith("_")}
+            blank._schema = given.schema
             yield Job(given, replace(plan, progress=progress), rng, blank)
 
     def _holding(self, fitted: Fitted, given: Input) -> Self:
         """Return a copy of this estimator with the attributes of a fit."""
-        attributes = self._attributes(fitted)
+        attributes = self._by_input(fitted)
         by_row = self._row_attributes(fitted, given)
         clusters = replace(fitted.clusters, is_weighted=given.data.weights is not None)
         if fitted.data.is_on_host:
@@ -255,6 +279,9 @@ class BaseClusterer(
             _difference=None,
         )
         return model
+
+    def _by_input(self, fitted: Fitted) -> dict[str, Any]:
+        return by_input(self._attributes(fitted), fitted.clusters, self._schema)
 
     def _attributes(self, fitted: Fitted) -> dict[str, Any]:
         """Return the fitted attributes that do not grow with the rows, on the host."""
@@ -291,13 +318,14 @@ class BaseClusterer(
     def _read(self, X: Any, sample_weight: Any = None) -> Input:
         """Return new rows under the model's transform, checked block by block as they are read."""
         check_is_fitted(self)
-        new = read_input(X, self.backend, self.device, sample_weight)
-        _check_columns(self, X, new.data, reset=False)
+        owner = type(self).__name__
+        new = read_new_rows(X, self._schema, owner, self.backend, self.device, sample_weight)
         data = replace(
             new.data,
             transform=self._model.transform,
             dtype=min(max(new.data.dtype, self._precision), new.data.device.widest),
             n_clusters=self.n_clusters_,
+            gap_refusal=self._gap_refusal(),
             guarded=True,
         )
         return replace(new, data=data)
@@ -315,8 +343,17 @@ class BaseClusterer(
         )
 
     def _column_names(self) -> list[str]:
-        names = getattr(self, "feature_names_in_", None)
-        return [f"x{j}" for j in range(self.n_features_in_)] if names is None else list(names)
+        return list(map(self._schema.name, range(self._schema.n_inputs)))
+
+    @property
+    def _support(self) -> Host:
+        """The mask of the caller's columns that are kept."""
+        return self._schema.totals(self._clusters.support.astype(int)) > 0
+
+    def _ranked_columns(self) -> list[int]:
+        """Return the caller's columns that are kept, most important first."""
+        order = np.argsort(-to_host(self.feature_importances_), kind="stable")
+        return order[: self._support.sum()].tolist()
 
     @property
     def _n_features_out(self) -> int:
@@ -374,20 +411,10 @@ class OutlierMixin:
 
 def exported(value: Any, device: Device, dtype: str) -> Any:
     """Return a fitted value as the caller gets it; float32 gives way only where it would fail."""
-    if not isinstance(value, np.ndarray):
+    if not isinstance(value, np.ndarray) or value.dtype.kind == "O":
         return value
     if value.dtype.kind != "f":
         return device.put(value.copy(), value.dtype.name)
-    largest = np.abs(value).max(initial=0)
+    largest = np.nanmax(np.abs(value), initial=0)
     fits = largest == 0 or 1e-36 < largest < 1e38
     return device.put(value.copy(), dtype if fits else device.widest)
-
-
-def _check_columns(estimator: BaseClusterer, X: Any, data: Dataset, reset: bool) -> None:
-    """Record, or compare with the record, the number and names of the columns."""
-    p = data.source.n_columns
-    is_unnamed = data.names is None and not hasattr(estimator, "feature_names_in_")
-    if is_unnamed and not reset and p == estimator.n_features_in_:
-        return  # to look for names takes a third of the time of labelling one row
-    shaped = X if data.names is not None else np.broadcast_to(0.0, (1, p))
-    validate_data(estimator, shaped, reset=reset, skip_check_array=True)

@@ -51,7 +51,7 @@ def seeding(init: Any, n_init: int) -> Seeding | None:
         centers = to_host(init).astype(float, casting="same_kind")
     except (TypeError, ValueError):
         centers = np.empty(0)
-    if centers.ndim != 2 or not np.isfinite(centers).all():
+    if centers.ndim != 2 or np.isinf(centers).any():
         raise ValueError(
             "init must be 'auto', 'k-means++', 'random' or a 2-D array of finite centres; "
             f"got {init!r}."

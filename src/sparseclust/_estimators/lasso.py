@@ -53,6 +53,8 @@ class LassoKMeans(_LassoClusterer):
     relax : bool, default=True
         Whether the search may select columns once and then freeze them, in place of the papers'
         iterated weights.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -78,15 +80,17 @@ class LassoKMeans(_LassoClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
     relaxed_ : bool
-        Whether the kept columns have equal, frozen weights.
+        Whether the kept columns have frozen weights.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -145,6 +149,8 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
     relax : bool, default=True
         Whether the search may select columns once and then freeze them, in place of the papers'
         iterated weights.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -169,16 +175,18 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
     relaxed_ : bool
-        Whether the kept columns have equal, frozen weights.
+        Whether the kept columns have frozen weights.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -242,6 +250,8 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
     relax : bool, default=True
         Whether the search may select columns once and then freeze them, in place of the papers'
         iterated weights.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -266,16 +276,18 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
     relaxed_ : bool
-        Whether the kept columns have equal, frozen weights.
+        Whether the kept columns have frozen weights.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

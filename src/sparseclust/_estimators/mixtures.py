@@ -39,6 +39,14 @@ class _LassoMixture(_LassoAttributes, MixtureClusterer):
 class _PlainMixture(MixtureClusterer):
     covariance_type: Literal["full", "tied_diag"] = "full"
 
+    def _gap_refusal(self) -> str | None:
+        if self.covariance_type != "full":
+            return None
+        return (
+            f"{type(self).__name__} with full covariances takes no missing values, nor levels "
+            "that it was not fitted on. Use covariance_type='tied_diag', or LassoTMixture."
+        )
+
     def _covariance(self) -> Covariance:
         kind = check_choice("covariance_type", self.covariance_type, ("full", "tied_diag"))
         return FullCovariance() if kind == "full" else TiedDiagonal(Keep())
@@ -72,6 +80,8 @@ class LassoTMixture(_LassoMixture):
         The degrees of freedom that all components share. "auto" fits them.
     refit : bool, default=True
         Whether kept columns get unshrunk means. False shrinks them once by the lasso.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -96,7 +106,7 @@ class LassoTMixture(_LassoMixture):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
@@ -106,6 +116,8 @@ class LassoTMixture(_LassoMixture):
         In the units of X.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -158,6 +170,8 @@ class LassoGaussianMixture(_LassoMixture):
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
     refit : bool, default=True
         Whether kept columns get unshrunk means. False shrinks them once by the lasso.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -182,7 +196,7 @@ class LassoGaussianMixture(_LassoMixture):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
@@ -192,6 +206,8 @@ class LassoGaussianMixture(_LassoMixture):
         In the units of X.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -230,6 +246,8 @@ class FuzzyTMixture(_PlainMixture):
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
     df : float or "auto", default="auto"
         The degrees of freedom that all components share. "auto" fits them.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -254,7 +272,7 @@ class FuzzyTMixture(_PlainMixture):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
@@ -264,6 +282,8 @@ class FuzzyTMixture(_PlainMixture):
         In the units of X.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -302,6 +322,8 @@ class FuzzyGaussianMixture(_PlainMixture):
         A full covariance for each cluster, or one diagonal variance for all.
     m : float, default=1.5
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -326,7 +348,7 @@ class FuzzyGaussianMixture(_PlainMixture):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
@@ -336,6 +358,8 @@ class FuzzyGaussianMixture(_PlainMixture):
         In the units of X.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

@@ -40,6 +40,8 @@ class SparseKMeans(_SparseClusterer):
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -65,13 +67,15 @@ class SparseKMeans(_SparseClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -122,6 +126,8 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -146,7 +152,7 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
@@ -154,6 +160,8 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
         The columns' weights in the distance.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -204,6 +212,8 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -228,7 +238,7 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
@@ -236,6 +246,8 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
         The columns' weights in the distance.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

@@ -1,7 +1,7 @@
 """`summary()`: each cluster's size and markers, as data, text and HTML."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from html import escape
 from itertools import islice
 from textwrap import fill
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._array.device import Host, to_host
+from .._array.device import Host
+from .._data.schema import Schema
 from .._refine.results import Clusters
 from .wording import aligned, html_block, html_row, listed, printable, verdict_in_words
 
@@ -31,6 +32,8 @@ class Marker:
     units. `effect` is their difference in standard deviations of the column. `lowest` and
     `highest` span the other clusters' means: a cluster between them stands apart with no effect.
     `kept` is False for a column that differs but has no weight in the fit.
+
+    A category is marked by one `level`, and its means are the shares of rows that have it.
     """
 
     name: str
@@ -41,6 +44,7 @@ class Marker:
     lowest: float
     highest: float
     kept: bool
+    level: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ class Summary:
         For a model from `alternatives`, how its grouping differs from the first.
     is_weighted : bool
         Whether sizes and shares are of `sample_weight`.
+    ignored : dict
+        The columns that were left out, each with the reason.
     """
 
     estimator: str
@@ -87,6 +93,7 @@ class Summary:
     touching: list[tuple[int, int]]
     difference: str | None = None
     is_weighted: bool = False
+    ignored: dict[str, str] = field(default_factory=dict)
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return one dict for each marker, ready for `pandas.DataFrame` or `polars.DataFrame`."""
@@ -127,6 +134,7 @@ class Summary:
             f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
             for name, value in self.settings.items()
         )
+        ignored = [f"{name} ({reason})" for name, reason in self.ignored.items()]
         lines = [
             "Effect is the difference from the other rows, in standard deviations"
             if markers
@@ -136,6 +144,7 @@ class Summary:
             else None,
             f"Kept {len(self.kept):,} of {self.n_features:,} columns: "
             f"{listed(self.kept, _NAMES_SHOWN)}",
+            f"Left out: {listed(ignored, _NAMES_SHOWN)}" if ignored else None,
             self.difference,
             f"Fitted with {used}",
             f"Evidence: {self.evidence:,.1f} (above 0 speaks for groups)"
@@ -153,11 +162,12 @@ def _caption(cluster: ClusterSummary, is_weighted: bool) -> str:
 
 
 def _cells(marker: Marker) -> tuple[str, ...]:
-    mean, others, lowest, highest = _written(
-        np.array([marker.mean, marker.others, marker.lowest, marker.highest])
-    )
+    means = np.array([marker.mean, marker.others, marker.lowest, marker.highest])
+    is_number = marker.level is None
+    mean, others, lowest, highest = _written(means) if is_number else (f"{x:z.0%}" for x in means)
     return (
-        printable(marker.name) + ("" if marker.kept else f" {_DROPPED}"),
+        printable(marker.name if is_number else f"{marker.name} = {marker.level}")
+        + ("" if marker.kept else f" {_DROPPED}"),
         f"{marker.effect:+z.2f}",
         mean,
         others,
@@ -182,7 +192,7 @@ def _contrast(clusters: Clusters, k: int) -> tuple[Host, Host]:
 
 
 def marker_columns(model: "BaseClusterer", n_markers: int) -> list[Host]:
-    """Return each cluster's markers, strongest first.
+    """Return each cluster's markers as encoded columns, strongest first.
 
     They are ranked within the cluster, so a small one's show whatever their overall importance.
     A dropped column counts too, if its difference is beyond chance.
@@ -198,21 +208,33 @@ def marker_columns(model: "BaseClusterer", n_markers: int) -> list[Host]:
             continue
         apart = (clusters.means[k] - means) / std
         strength = np.maximum(np.abs(share @ apart), np.abs(apart).min(axis=0))
-        z_scores = strength * np.sqrt(mass * (1 - mass / clusters.mass.sum()))
-        strength *= clusters.support | (z_scores > chance)
+        cells = mass if clusters.known is None else clusters.known[k]
+        z_scores = strength * np.sqrt(cells * (1 - mass / clusters.mass.sum()))
+        strength *= (clusters.support | (z_scores > chance)) & (cells > 0)
+        for j in model._schema.levelled:
+            levels = slice(*np.searchsorted(model._schema.owners, [j, j + 1]))
+            strength[levels] = _of_best_level(strength[levels], share @ apart[:, levels])
         top = np.argsort(-strength, kind="stable")[:n_markers]
         found.append(top[strength[top] >= min(_LEAST_EFFECT, max(strength.max(), 1e-9))])
     return found
 
 
-def _marker(clusters: Clusters, k: int, j: int, name: str) -> Marker:
+def _of_best_level(strength: Host, effects: Host) -> Host:
+    """A category is marked once: by a level that the cluster has, unless one it lacks says more."""
+    best = np.argmax(strength * np.where(effects > 0, 2, 1))
+    return strength * (np.arange(len(strength)) == best)
+
+
+def _marker(clusters: Clusters, schema: Schema, k: int, j: int) -> Marker:
     share, means = _contrast(clusters, k)
     mean = float(clusters.means[k, j])
     column = means[:, j]
     others = float(share @ column)
     effect = (mean - others) / float(clusters.std[j])
     kept = bool(clusters.support[j])
-    return Marker(name, j, effect, mean, others, float(column.min()), float(column.max()), kept)
+    own = int(schema.owners[j])
+    span = float(column.min()), float(column.max())
+    return Marker(schema.name(own), own, effect, mean, others, *span, kept, schema.level(j))
 
 
 def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
@@ -220,12 +242,9 @@ def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
     names = model._column_names()
     described = []
     for k, columns in enumerate(marker_columns(model, n_markers)):
-        markers = [_marker(clusters, k, int(j), names[j]) for j in columns]
+        markers = [_marker(clusters, model._schema, k, int(j)) for j in columns]
         mass = float(clusters.mass[k])
         described.append(ClusterSummary(k, round(mass), mass / float(clusters.mass.sum()), markers))
-    ranked = np.argsort(-to_host(model.feature_importances_), kind="stable")[
-        : clusters.support.sum()
-    ]
     chosen = ("penalty", "lam", "l1_bound", "scaling", "m", "df")
     settings = {name: getattr(model, f"{name}_") for name in chosen if hasattr(model, f"{name}_")}
     if model._model.transform.unit_rows:
@@ -234,7 +253,7 @@ def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
     return Summary(
         type(model).__name__,
         described,
-        [names[j] for j in ranked],
+        [names[j] for j in model._ranked_columns()],
         len(names),
         settings,
         model.evidence_,
@@ -242,4 +261,5 @@ def summarise(model: "BaseClusterer", n_markers: int) -> Summary:
         [] if clusters.touching is None else list(map(tuple, clusters.touching.tolist())),
         model._difference,
         clusters.is_weighted,
+        {names[j]: reason for j, reason in model._schema.ignored.items()},
     )

@@ -36,6 +36,8 @@ class KMeans(_TextbookClusterer):
     metric : {"euclidean", "cosine", "auto"}, default="euclidean"
         "cosine" groups rows by their direction alone. "auto" takes the one that `LassoKMeans`
         would.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -61,9 +63,11 @@ class KMeans(_TextbookClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -104,6 +108,8 @@ class FuzzyCMeans(SoftMixin, _TextbookClusterer):
     metric : {"euclidean", "cosine", "auto"}, default="euclidean"
         "cosine" groups rows by their direction alone. "auto" takes the one that `LassoKMeans`
         would.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -128,10 +134,12 @@ class FuzzyCMeans(SoftMixin, _TextbookClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -178,6 +186,8 @@ class PossibilisticCMeans(PossibilisticMixin, _TextbookClusterer):
     metric : {"euclidean", "cosine", "auto"}, default="euclidean"
         "cosine" groups rows by their direction alone. "auto" takes the one that `LassoKMeans`
         would.
+    categorical_features : "auto" or list of names, positions or booleans, default="auto"
+        The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
             default="auto"
         "auto" searches for the start. The others run the papers' route, from drawn rows or from
@@ -202,10 +212,12 @@ class PossibilisticCMeans(PossibilisticMixin, _TextbookClusterer):
     labels_ : array of shape (n_samples,)
         Equal to `predict(X)`.
     cluster_centers_ : array of shape (n_clusters, n_features)
-        In the units of X.
+        In the units of X; NaN where there is no mean, as for a category.
     memberships_ : array of shape (n_samples, n_clusters)
     feature_importances_ : array of shape (n_features,)
         Shares that sum to 1, and are exactly 0 on dropped columns.
+    ignored_features_ : dict
+        The identifiers, dates and free text that were left out, each with the reason.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

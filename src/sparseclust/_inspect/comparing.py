@@ -24,6 +24,6 @@ def compared_rows(data: Dataset, rng: np.random.Generator) -> Dataset:
 
 
 def labels_of(model: Model, rows: Dataset, dtype: str) -> Host:
-    rows = replace(rows.through(model.transform), dtype=dtype)
+    rows = replace(rows.through(model.transform), dtype=dtype, guarded=True)
     with rows.device.computing():
         return rows.map(model.labels(rows), Output("int64"), HOST)

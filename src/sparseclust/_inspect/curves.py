@@ -85,7 +85,7 @@ def penalty_path(
     grid = _grid(estimator, "penalty", penalties)
     size = check_integer("n_penalties", n_penalties, 1)
     with estimator._job(X, sample_weight) as job:
-        steps = [job.blank._attributes(fitted) for fitted in _walk(job, grid, size)]
+        steps = [job.blank._by_input(fitted) for fitted in _walk(job, grid, size)]
 
     def stacked(*names: str) -> Array:
         values = [next(step[name] for name in names if name in step) for step in steps]

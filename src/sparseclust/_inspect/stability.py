@@ -14,6 +14,7 @@ from .._array.threads import own_threads
 from .._data.dataset import Dataset
 from .._estimators.base import BaseClusterer, exported
 from .._estimators.checks import check_integer, check_number
+from .._estimators.columns import with_encoded_centers
 from .._estimators.wording import aligned, html_block, html_row, printable
 from .comparing import compared_rows, labels_of, require_estimator
 
@@ -120,19 +121,19 @@ def stability(
     c = whole.n_clusters_
     given = whole._read(X, sample_weight)
     given.data.each(Dataset.require_finite)
-    plan = replace(whole._plan(), n_clusters=c)
+    plan = with_encoded_centers(replace(whole._plan(), n_clusters=c), whole._schema)
     data = whole._admit(replace(given.data.raw(), guarded=False), plan)
 
     rows = compared_rows(data, rng)
     reference = labels_of(whole._model, rows, data.dtype)
-    kept = np.zeros(data.source.n_columns)
+    kept = np.zeros(whole.n_features_in_)
     overlap = np.zeros(c)
     size = max(round(fraction * data.n_counted), c)
     for _ in range(n_resamples):
         with data.device.computing(), own_threads():
             problem, candidate = next(_fit.starts(_resampled(data, size, rng), plan, rng))
             fitted = _fit.refine(problem, candidate, plan, rng)
-        kept += fitted.clusters.support
+        kept += whole._schema.totals(fitted.clusters.support.astype(int)) > 0
         overlap += _best_overlaps(reference, labels_of(fitted.model, rows, fitted.data.dtype), c)
     return Stability(
         exported(kept / n_resamples, given.output_device, given.output_dtype),

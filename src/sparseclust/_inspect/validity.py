@@ -104,7 +104,11 @@ def _compactness(data: Dataset, U: Array, centers: Host, m: float) -> float:
 
 
 def _rows(table: Any) -> Dataset:
-    return replace(read_input(table, None, None).data, guarded=True)
+    given = read_input(table, None, None)
+    if given.schema.categories:
+        name = given.schema.key(min(given.schema.categories))
+        raise ValueError(f"Validity indices need numbers, and column {name!r} holds none.")
+    return replace(given.data, guarded=True, gap_refusal="Validity indices need every value.")
 
 
 def _mean_by_row(data: Dataset, term: Callable[[Array], Array]) -> float:

@@ -1,7 +1,8 @@
 """One `.npz` file without pickle: a JSON `header`, whose arrays are entries of their own.
 
-A value in the header is a JSON scalar, or a tagged object: {"array": entry}, {"float": "inf"},
-{"objects": [...]} for an array of names, or {"items": [[key, value], ...]} for a dict.
+A value in the header is a JSON scalar or list of them, or a tagged object: {"array": entry},
+{"float": "inf"}, {"objects": [...]} for an array of names, or
+{"items": [[key, value], ...]} for a dict.
 """
 
 import json
@@ -72,6 +73,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         return float(value) if math.isfinite(value) else {"float": str(float(value))}
     if isinstance(value, dict):
         return {"items": [[key, _encode(x, arrays)] for key, x in value.items()]}
+    if isinstance(value, list) and all(np.isscalar(x) for x in value):
+        return [_encode(x, arrays) for x in value]
     array = to_host(value)
     if array.dtype.kind == "O":
         return {"objects": array.tolist()}

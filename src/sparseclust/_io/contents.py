@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._array.device import Host
+from .._data.schema import Schema
 from .._methods.memberships import Fuzzy, Possibilistic
 from .._methods.models import CMeansModel, Model
 from .._refine.results import Clusters
@@ -18,6 +19,7 @@ class Contents:
     attributes: dict[str, Any]  # the public ones
     model: Model
     clusters: Clusters
+    schema: Schema
     precision: str
     output_config: dict[str, str] | None  # of scikit-learn's `set_output`
     difference: str | None = None
@@ -31,9 +33,7 @@ class Contents:
         columns = transform.columns
         _require(columns.dtype.kind == "i" and width > 0 and (np.diff([-1, *columns, p]) > 0).all())
         _require(self.precision in ("float32", "float64") and self.clusters.support.dtype == bool)
-        _require(self.attributes["n_features_in_"] == p and self.attributes["n_clusters_"] == c)
-        _finite(self.attributes["cluster_centers_"], (c, p))
-        _finite(self.attributes["feature_importances_"], (p,))
+        self._check_columns(c, p)
         _finite(self.clusters.means, (c, p))
         _finite(self.clusters.mass, (c,))
         _finite(self.clusters.std, (p,))
@@ -44,6 +44,8 @@ class Contents:
         _require((transform.scale > 0).all())
         if isinstance(model, CMeansModel):
             _finite(model.weights, (width,))
+            if model.shares is not None:
+                _finite(model.shares, (c,))
             _require((model.weights >= 0).all() and model.unit > 0)
             _require(
                 not isinstance(model.membership, Fuzzy | Possibilistic) or model.membership.m > 1
@@ -59,8 +61,29 @@ class Contents:
             _require((model.outlier_scale[1] > 0).all())
         if (touching := self.clusters.touching) is not None:
             _require(touching.shape[1:] == (2,) and np.isin(touching, range(c)).all())
-        for value in self.attributes.values():
-            _require(np.asarray(value).dtype.kind != "f" or not np.isnan(value).any())
+        for name, value in self.attributes.items():
+            if name not in ("cluster_centers_", "covariances_"):
+                _require(np.asarray(value).dtype.kind != "f" or not np.isnan(value).any())
+
+    def _check_columns(self, c: int, p: int) -> None:
+        schema = self.schema
+        n = schema.n_inputs
+        _require(
+            self.attributes["n_features_in_"] == n <= p and self.attributes["n_clusters_"] == c
+        )
+        special = [*schema.categories, *schema.ignored, *schema.unrelated]
+        special += [j for block in schema.one_hot for j in (block[0], block[-1])]
+        _require(all(0 <= j < n for j in special) and len(schema.owners) == p)
+        _require(schema.names is None or len(schema.names) == n)
+        _require(schema.library in (None, "pandas", "polars", "pyarrow", "modin", "cudf"))
+        _finite(self.attributes["feature_importances_"], (n,))
+        has_mean = np.ones((c, p), bool)
+        if self.clusters.known is not None:
+            _finite(self.clusters.known, (c, p))
+            has_mean = self.clusters.known > 0
+        has_mean = schema.of_numbers(has_mean) == 1
+        centers = self.attributes["cluster_centers_"]
+        _require(centers.shape == (c, n) and np.isfinite(centers[has_mean]).all())
 
 
 def _finite(values: Host, shape: tuple[int, ...]) -> None:

@@ -55,12 +55,15 @@ def save(model: BaseClusterer, path: FilePath) -> None:
     params = model.get_params() | {"backend": None, "device": None}
     if not isinstance(params["random_state"], Integral):
         params["random_state"] = None
+    if not isinstance(params["categorical_features"], str | None):
+        params["categorical_features"] = list(params["categorical_features"])
     contents = Contents(
         estimator=type(model).__name__,
         params=params,
         attributes={name: value for name, value in vars(model).items() if name.endswith("_")},
         model=model._model,
         clusters=model._clusters,
+        schema=model._schema,
         precision=model._precision,
         output_config=getattr(model, "_sklearn_output_config", None),
         difference=model._difference,
@@ -107,6 +110,7 @@ def load(path: FilePath, backend: str | None = None, device: Any = None) -> Base
         {name: _placed(value, target) for name, value in contents.attributes.items()},
         _model=contents.model,
         _clusters=contents.clusters,
+        _schema=contents.schema,
         _precision=contents.precision,
         _difference=contents.difference,
     )

@@ -3,10 +3,12 @@
 The header has `estimator`, `params` and `state`. A record is {"record": name, "fields": {...}}.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._data.schema import Schema
 from .._data.transform import Asinh, Transform
 from .._methods.memberships import Fuzzy, Hard, Membership, Possibilistic
 from .._methods.models import CMeansModel, MixtureModel, Model
@@ -20,7 +22,11 @@ def read(header: dict[str, Any]) -> Contents:
     attributes = {name: value for name, value in state.items() if name.endswith("_")}
     if isinstance(model, CMeansModel):
         attributes["metric_"] = "euclidean"
+    attributes["ignored_features_"] = {}
     clusters = state["_clusters"]["fields"]
+    if isinstance(model, CMeansModel):
+        model = replace(model, shares=clusters["mass"] / clusters["mass"].sum())
+    names = tuple(state["feature_names_in_"]) if "feature_names_in_" in state else None
     return Contents(
         estimator=header["estimator"],
         params=header["params"],
@@ -29,6 +35,7 @@ def read(header: dict[str, Any]) -> Contents:
         clusters=Clusters(
             clusters["mass"], clusters["means"], clusters["std"], clusters["support"]
         ),
+        schema=Schema(state["n_features_in_"], names, "pandas" if names else None),
         precision=state["_precision"],
         output_config=state.get("_sklearn_output_config"),
     )

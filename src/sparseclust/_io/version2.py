@@ -1,11 +1,14 @@
 """The writer and the reader of format version 2.
 
-It adds the row step of the cosine, the outlier scale of k-means and c-means, and the clusters that
-touch. Keys are literal, so that records can be renamed without changing a file.
+It adds what the columns hold, missing cells, the row step of the cosine, the outlier scale of
+k-means and c-means, and the clusters that touch. Keys are literal, so that records can be renamed
+without changing a file.
 """
 
+from itertools import starmap
 from typing import Any
 
+from .._data.schema import Category, Schema
 from .._data.transform import Asinh, Transform
 from .._methods.memberships import Fuzzy, Hard, Membership, Possibilistic
 from .._methods.models import CMeansModel, MixtureModel, Model
@@ -28,7 +31,9 @@ def write(contents: Contents) -> dict[str, Any]:
             "support": clusters.support,
             "touching": clusters.touching,
             "is_weighted": clusters.is_weighted,
+            "known": clusters.known,
         },
+        "columns": _schema_fields(contents.schema),
         "precision": contents.precision,
         "output_config": contents.output_config,
         "difference": contents.difference,
@@ -49,10 +54,41 @@ def read(header: dict[str, Any]) -> Contents:
             clusters["support"],
             clusters["touching"],
             clusters["is_weighted"],
+            clusters["known"],
         ),
+        schema=_schema(header["columns"]),
         precision=header["precision"],
         output_config=header["output_config"],
         difference=header["difference"],
+    )
+
+
+def _schema_fields(schema: Schema) -> dict[str, Any]:
+    return {
+        "count": schema.n_inputs,
+        "names": schema.names and list(schema.names),
+        "library": schema.library,
+        "categories": {
+            j: {"levels": list(x.levels), "is_text": x.is_text}
+            for j, x in schema.categories.items()
+        },
+        "ignored": schema.ignored,
+        "one_hot": {block.start: block.stop for block in schema.one_hot},
+        "unrelated": list(schema.unrelated),
+    }
+
+
+def _schema(fields: dict[str, Any]) -> Schema:
+    return Schema(
+        n_inputs=fields["count"],
+        names=fields["names"] and tuple(fields["names"]),
+        library=fields["library"],
+        categories={
+            j: Category(tuple(x["levels"]), x["is_text"]) for j, x in fields["categories"].items()
+        },
+        ignored=fields["ignored"],
+        one_hot=tuple(starmap(range, fields["one_hot"].items())),
+        unrelated=tuple(fields["unrelated"]),
     )
 
 
@@ -83,6 +119,7 @@ def _model_fields(model: Model) -> dict[str, Any]:
             "unit": model.unit,
             "membership": _membership_fields(model.membership),
             "outlier_scale": model.outlier_scale,
+            "shares": model.shares,
         }
     return {
         "family": "mixture",
@@ -105,6 +142,7 @@ def _model(fields: dict[str, Any], transform: Transform) -> Model:
             fields["unit"],
             membership,
             fields["outlier_scale"],
+            fields["shares"],
         )
     return MixtureModel(
         transform=transform,

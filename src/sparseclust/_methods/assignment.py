@@ -30,9 +30,15 @@ _PROBED_ROWS = 4096  # for the quantiles of the margins
 class Totals(NamedTuple):
     counts: Host  # (c,)
     sums: Host  # (c, p)
+    known: Host  # (c, p): the counts of known cells; (c, 0) if none is missing
+
+    @classmethod
+    def zeros(cls, c: int, data: Dataset) -> "Totals":
+        p = data.transform.width
+        return cls(np.zeros(c), np.zeros((c, p)), np.zeros((c, p * data.has_gaps)))
 
     def plus(self, other: "Totals") -> "Totals":
-        return Totals(self.counts + other.counts, self.sums + other.sums)
+        return Totals(self.counts + other.counts, self.sums + other.sums, self.known + other.known)
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Assignment:
     def __call__(self, centers: Host, weights: Host) -> Totals:
         if self._rows is None:
             self._rows = _Rows(self._data, None, self._uses_bands)
-            self._totals = Totals(np.zeros(len(centers)), np.zeros(centers.shape))
+            self._totals = Totals.zeros(len(centers), self._data)
         self._totals = self._totals.plus(self._rows.changes(_Centers(centers, weights)))
         if self._totals.counts.min() < 1e-6:
             # A cluster that lost its rows is left with rounding, and its centre is about to jump.
@@ -131,14 +137,14 @@ class _Rows:
         return _Band(at, margins[at] >= inner, self._labels[at], rows)
 
     def _read_all(self, centers: _Centers) -> Totals:
-        c, p = centers.centers.shape
+        c = len(centers.centers)
         distances = centers.distances
         is_calm = self._uses_bands and self._moved < _CALM and c > 1
         margins = np.empty(self.data.n_rows, np.float32) if is_calm else None
         gaps = centers.gaps if is_calm else None
 
         def visit(run: Iterator[Placed]) -> tuple[Totals, int]:
-            totals = Totals(np.zeros(c), np.zeros((c, p)))
+            totals = Totals.zeros(c, self.data)
             n_moved = 0
             for span, block in run:
                 labels, relative = distances.ranked(block)
@@ -179,6 +185,8 @@ class _Rows:
 def _add(totals: Totals, more: LabelSums) -> None:
     totals.counts[:] += more.counts[:, 0]
     totals.sums[:] += more.sums
+    if more.known is not None:
+        totals.known[:] += more.known
 
 
 def _lead(labels: Host, distances: Host) -> Host:

@@ -32,6 +32,7 @@ from .kernels import Distances
 from .loop import Columns, Readings, Stop, Update
 from .memberships import Hard, Membership
 
+_ROUNDING = 1e-9  # of a cluster's rows, that a count of known cells may be off by
 _CREEPING = 0.6  # of the last move; centres that slow down faster are about to arrive
 _STALLED = 2e-4  # the most that an iteration may gain, as a share of the sum of squares
 
@@ -60,6 +61,8 @@ class Stats(NamedTuple):
     sums: Array  # sum u^m z: (s, c, p)
     squares: Array | None = None  # sum_k sum u^m z^2: (s, p); known already if u is hard
     cost: Array | None = None  # sum of the membership rule's cost: (s,)
+    known: Array | None = None  # sum u^m over known cells: (s, c, p); None if none is missing
+    n_known: Array | None = None  # sum 1 over known cells: (1, p); only beside `squares`
 
 
 @dataclass(frozen=True)
@@ -83,18 +86,23 @@ class CMeans:
             sums=block.sums(powered),
             squares=squares.sums(xp.sum(powered, axis=-2)),
             cost=None if cost is None else total(block.weigh(cost))[..., 0],
+            known=block.known_sums(powered),
+            n_known=block.known_sums(block.mass()),
         )
 
     def m_step(self, stats: Stats, params: Params, columns: Columns) -> Update[Params]:
         xp = namespace(stats.sums)
         shares = stats.counts / stats.n_rows
-        means = stats.sums / at_least(stats.counts, TINY)  # Eq. 7
-        means = xp.where(stats.counts > TINY, means, params.centers)
+        cells = stats.counts if stats.known is None else stats.known
+        means = stats.sums / at_least(cells, TINY)  # Eq. 7
+        means = xp.where(cells > TINY + _ROUNDING * stats.counts, means, params.centers)
         centers = self.center_rule(means, shares, params.weights, columns)
-        within = _within(stats, shares, means, centers, columns)
+        within = _within(stats, cells / stats.n_rows, means, centers, columns)
         if not isinstance(self.weight_rule, Unweighted):
             within = xp.maximum(within, columns.floor)  # or a split of a 0/1 column always wins
         explained = 1 - within / columns.variance
+        if columns.levels is not None:
+            explained = columns.levels.mean(explained, columns.variance)
         weights, gain = self.weight_rule(columns.variance, explained)  # Eq. 9
         objective = xp.sum(weights * gain, axis=-1)
         if stats.cost is not None:
@@ -143,20 +151,27 @@ class CMeans:
 
 def label_stats(labels: Array, like: Array, block: Block) -> Stats:
     """Return the sums of a block under hard labels (s, n); `like` is centres (s, c, p)."""
-    counts, sums = block.sums_by_label(labels, like.shape[-2])
-    return Stats(namespace(like).sum(counts[0, ...]), counts, sums)
+    counts, sums, known = block.sums_by_label(labels, like.shape[-2])
+    return Stats(namespace(like).sum(counts[0, ...]), counts, sums, known=known)
 
 
 def _within(stats: Stats, shares: Array, means: Array, centers: Array, columns: Columns) -> Array:
-    """Return sum_ik u_ik^m (z_ij - v_kj)^2 / n, as (s, p), from the sums alone."""
+    """Return sum_ik u_ik^m (z_ij - v_kj)^2 / n, as (s, p), from the sums alone.
+
+    A missing cell counts as unexplained, so chance explains as much of every column.
+    """
 
     def mean_square(x: Array) -> Array:
+        if stats.known is not None:
+            return namespace(x).sum(shares * x * x, axis=-2)
         return (shares.mT @ (x * x))[..., 0, :]
 
     if stats.squares is None:
         within = columns.variance - mean_square(means - columns.mean)
     else:
         within = stats.squares / stats.n_rows - mean_square(means)
+    if stats.n_known is not None:
+        within = within + (1 - stats.n_known / stats.n_rows) * columns.variance
     return within if centers is means else within + mean_square(centers - means)
 
 

@@ -25,6 +25,13 @@ class Stats(NamedTuple):
     squares: Array  # sum_k sum u y x^2: (s, p); or scatter around the old means: (s, c, p, p)
     log_t_weights: Array = None  # sum_k sum u log y: (s,)
     objective: Array = None  # (s,)
+    known: Array = None  # sum u y over known cells: (s, c, p); None if none is missing
+    n_known: Array = None  # sum 1 over known cells: (1, p); likewise
+
+    @property
+    def cells(self) -> Array:
+        """What `sums` are divided by."""
+        return self.counts if self.known is None else self.known
 
 
 class Fit(NamedTuple):
@@ -48,23 +55,28 @@ class ColumnFits(NamedTuple):
 
 def fit_columns(stats: Stats, columns: Columns) -> ColumnFits:
     xp = namespace(stats.sums)
-    counts = stats.counts + TRACE
+    counts = stats.cells + TRACE
     total = xp.sum(counts, axis=-2)
+    n = xp.sum(stats.sizes, axis=-1, keepdims=True)
+    n_known = n if stats.n_known is None else stats.n_known + TRACE
     free = stats.sums / counts  # Eq. 7
-    common = xp.sum(stats.sums, axis=-2, keepdims=True) / total[..., None]
+    common = xp.sum(stats.sums, axis=-2, keepdims=True) / total[..., None, :]
     within = at_least(stats.squares - xp.sum(stats.sums * free, axis=-2), 0.0)
     between = xp.sum(counts * (free - common) ** 2, axis=-2)
     # Eq. 8 divides by the t weights. That is the faster EM, but ascends only while no floor binds.
     unbound = xp.all(within / total >= columns.floor, axis=-1, keepdims=True)
-    divisor = xp.where(unbound, total, xp.sum(stats.sizes, axis=-1, keepdims=True))
+    divisor = xp.where(unbound, total, n_known)
     left_free = within / divisor  # Eq. 8
     left_common = (within + between) / divisor
     variance_free = xp.maximum(left_free, columns.floor)
     variance_common = xp.maximum(left_common, columns.floor)
     gain = xp.log(variance_common / variance_free)
     gain += left_common / variance_common - left_free / variance_free
-    gain *= columns.n_rows / 2
-    return ColumnFits(free, common, variance_free, variance_common, gain, divisor[:, 0])
+    gain *= columns.n_rows / 2 * (n_known / n)
+    if columns.levels is not None:
+        gain = columns.levels.mean(gain)
+    by_row = xp.where(unbound, xp.sum(stats.counts + TRACE, axis=-2), n)
+    return ColumnFits(free, common, variance_free, variance_common, gain, by_row[:, 0])
 
 
 @dataclass(frozen=True)

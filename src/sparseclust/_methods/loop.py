@@ -16,6 +16,7 @@ from .._array.device import Array, Host, namespace
 from .._array.ops import download
 from .._data.blocks import Block
 from .._data.dataset import Dataset
+from .._data.levels import Levels
 
 Params = TypeVar("Params")
 Readings: TypeAlias = dict[str, Host]
@@ -32,6 +33,7 @@ class Columns:
     origin: Array  # where the caller's zero lies
     n_rows: float  # effective, under row weights
     n_tested: int  # the columns among which these were chosen
+    levels: Levels | None = None  # if some are the levels of categories
 
 
 class Stop(NamedTuple):

@@ -40,10 +40,18 @@ class MeansLasso:
         common = download(fits.common)[0, 0]
         gain = download(fits.gain)[0]
         c = len(free)
-        shares = np.maximum(download(stats.counts)[0] / download(stats.sizes).sum(), 1e-12)
+        shares = np.maximum(download(stats.cells)[0] / download(stats.sizes).sum(), 1e-12)
         counts = shares * math.sqrt(columns.n_rows * c)
         reach = download(fits.variance_free) / counts
         entry = np.abs(counts * (free - common)).max(axis=0) / download(fits.variance_common)[0]
+        if stats.n_known is not None:
+            # The standard error of a mean of fewer cells is larger, but less than in proportion.
+            root = np.sqrt(
+                np.maximum(download(stats.n_known)[0] / download(stats.sizes).sum(), 1e-12)
+            )
+            reach, entry = reach * root, entry / root
+        if columns.levels is not None:
+            entry = columns.levels.largest(entry)
         prices = column_prices(gain, c, columns.n_rows, columns.n_tested)
         return cls(free, common, gain, reach, entry, prices)
 

@@ -15,7 +15,7 @@ from .._array.ops import log_sum_exp, nearest
 from .._data.blocks import Block
 from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
-from .kernels import Distances
+from .kernels import Distances, known_share
 from .memberships import Hard, Membership
 from .outliers import THRESHOLD, outlier_cuts, outlier_score
 from .student_t import Components
@@ -30,10 +30,12 @@ class CMeansModel:
     unit: float  # of the distances that the caller sees
     membership: Membership
     outlier_scale: Host | None = None  # (2, c), if the estimator has outliers
+    shares: Host | None = None  # (c,), for rows with nothing known
 
     def reordered(self, order: Host) -> Self:
         scale = None if self.outlier_scale is None else self.outlier_scale[:, order]
-        return replace(self, centers=self.centers[order], outlier_scale=scale)
+        shares = None if self.shares is None else self.shares[order]
+        return replace(self, centers=self.centers[order], outlier_scale=scale, shares=shares)
 
     def unscaled(self) -> Self:
         """Return the same model with the scales in its weights, so that rows are read in place."""
@@ -57,24 +59,34 @@ class CMeansModel:
     def memberships(self, data: Dataset) -> Kernel:
         squared = self.squared_distances(data)
         rule = self.membership
-        return lambda block: rule(squared(block)).u.mT
+        or_shares = _or_shares(data, self.weights, self.shares)
+        return lambda block: or_shares(block, rule(squared(block)).u).mT
+
+    def known_shares(self, data: Dataset) -> Kernel:
+        """(n,): of the columns in the distance; None for a block without gaps."""
+        return _known_shares(data, self.weights)
 
     def outlier_scores(self, data: Dataset) -> Kernel:
         squared = self.squared_distances(data)
         scale = data.put(self.outlier_scale)
-        return lambda block: outlier_score(squared(block), scale)
+        known = self.known_shares(data)
+        return lambda block: outlier_score(squared(block), scale, known(block))
 
     def row_results(self, data: Dataset) -> Callable[[Block], dict[str, Array]]:
         """Labels, and the memberships and the mask of outliers where the model has those."""
         distances = self._distances(data)
         memberships = self.memberships(data)
         cuts = None if self.outlier_scale is None else data.put(outlier_cuts(self.outlier_scale))
+        scores = self.outlier_scores(data) if data.has_gaps and cuts is not None else None
         is_hard = isinstance(self.membership, Hard)
 
         def kernel(block: Block) -> dict[str, Array]:
             found = {} if is_hard else {"memberships": memberships(block)}
             if cuts is None:
                 return found | {"labels": distances.nearest(block)}
+            if scores is not None:
+                outliers = scores(block) > THRESHOLD
+                return found | {"labels": distances.nearest(block), "outliers": outliers}
             xp = namespace(cuts)
             labels, squared = distances.least(block)
             labels = xp.astype(labels, xp.int64)
@@ -99,13 +111,31 @@ class CMeansModel:
     def _distances(self, data: Dataset) -> Distances:
         if data.device == HOST:
             return _host_distances(self, data.dtype)
-        return Distances(data.put(self.centers), data.put(self.weights))
+        shares = None if self.shares is None else data.put(self.shares)
+        return Distances(data.put(self.centers), data.put(self.weights), shares)
 
 
 @lru_cache(maxsize=4)
 def _host_distances(model: CMeansModel, dtype: str) -> Distances:
     """To prepare the centres costs more than to label one row."""
-    return Distances(model.centers.astype(dtype), model.weights.astype(dtype))
+    shares = None if model.shares is None else model.shares.astype(dtype)
+    return Distances(model.centers.astype(dtype), model.weights.astype(dtype), shares)
+
+
+def _known_shares(data: Dataset, weights: Host) -> Kernel:
+    kept = data.put(weights[None] > 0)
+    return lambda block: block.known and known_share(block, kept)[0, :]
+
+
+def _or_shares(
+    data: Dataset, weights: Host, shares: Host | None
+) -> Callable[[Block, Array], Array]:
+    """Return the map that gives a row with nothing known the clusters' shares as memberships."""
+    if shares is None:
+        return lambda _, u: u
+    known = _known_shares(data, weights)
+    column = data.put(shares[:, None] / shares.sum())
+    return lambda x, u: u if x.known is None else namespace(u).where(known(x) == 0, column, u)
 
 
 @dataclass(frozen=True)
@@ -153,26 +183,34 @@ class MixtureModel:
     def memberships(self, data: Dataset) -> Kernel:
         log_joint = self._log_joint(data)
         m = self.m
-        return lambda block: fuzzy_memberships(log_joint(block), m).z.mT
+        or_shares = self._or_shares(data)
+        return lambda block: or_shares(block, fuzzy_memberships(log_joint(block), m).z).mT
+
+    def known_shares(self, data: Dataset) -> Kernel:
+        """(n,): of the columns in the distance; None for a block without gaps."""
+        return _known_shares(data, self.variances)
 
     def outlier_scores(self, data: Dataset) -> Kernel:
         components = self.components(data)
         scale = data.put(self.outlier_scale)
-        return lambda block: outlier_score(components.distances(block)[0, ...], scale)
+        known = self.known_shares(data)
+        return lambda block: outlier_score(components.distances(block)[0, ...], scale, known(block))
 
     def row_results(self, data: Dataset) -> Callable[[Block], dict[str, Array]]:
         """Labels, memberships and the mask of outliers, from one evaluation of the distances."""
         components = self.components(data)
         scale = data.put(self.outlier_scale)
         m = self.m
+        known = self.known_shares(data)
+        or_shares = self._or_shares(data)
 
         def kernel(block: Block) -> dict[str, Array]:
             d = components.distances(block)
-            log_joint = components.log_joint(d)[0, ...]
+            log_joint = components.log_joint(d, block)[0, ...]
             return {
                 "labels": nearest(-log_joint),
-                "memberships": fuzzy_memberships(log_joint, m).z.mT,
-                "outliers": outlier_score(d[0, ...], scale) > THRESHOLD,
+                "memberships": or_shares(block, fuzzy_memberships(log_joint, m).z).mT,
+                "outliers": outlier_score(d[0, ...], scale, known(block)) > THRESHOLD,
             }
 
         return kernel
@@ -185,7 +223,10 @@ class MixtureModel:
 
     def _log_joint(self, data: Dataset) -> Kernel:
         components = self.components(data)
-        return lambda block: components.log_joint(components.distances(block))[0, ...]
+        return lambda block: components.log_joint(components.distances(block), block)[0, ...]
+
+    def _or_shares(self, data: Dataset) -> Callable[[Block, Array], Array]:
+        return _or_shares(data, np.ptp(self.centers, axis=0), self.proportions)
 
 
 Model: TypeAlias = CMeansModel | MixtureModel

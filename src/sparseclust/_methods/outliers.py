@@ -3,37 +3,44 @@
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import nearest, one_hot
+from .._array.ops import at_least, nearest, one_hot
 
 THRESHOLD = 3.5
 _ENOUGH_ROWS = 20
 _FEWEST_ROWS = 4
+_LEAST_SHARE = 1e-9
 
 
-def outlier_score(squared: Array, scale: Array) -> Array:
-    """Return scores (n,) from squared distances (c, n), on the nearest cluster's scale."""
+def outlier_score(squared: Array, scale: Array, known: Array | None = None) -> Array:
+    """Return scores (n,) from squared distances (c, n), on the nearest cluster's scale.
+
+    A row that knows a share (n,) of the columns is scaled up to all, and counts as less sure.
+    """
     own = scale @ one_hot(nearest(squared), squared.shape[0], squared)
-    return (namespace(squared).min(squared, axis=0) ** (1 / 3) - own[0, :]) / own[1, :]
+    least = namespace(squared).min(squared, axis=0)
+    if known is None:
+        return (least ** (1 / 3) - own[0, :]) / own[1, :]
+    return ((least / at_least(known, _LEAST_SHARE)) ** (1 / 3) - own[0, :]) / own[1, :] * known**0.5
 
 
 def outlier_cuts(scale: Host) -> Host:
-    """Return the squared distance (c,) from which a row is an outlier."""
+    """Return the squared distance (c,) from which a row without gaps is an outlier."""
     return (scale[0] + THRESHOLD * scale[1]) ** 3
 
 
-def outlier_scale(squared: Host, weights: Host | None, least_spread: float) -> Host:
+def outlier_scale(squared: Host, known: Host, weights: Host | None, least_spread: float) -> Host:
     """Return each cluster's median and spread (2, c), from squared distances (c, n).
 
     Those of all rows are the least for a small cluster, and stand in for a tiny one's.
     """
     labels = squared.argmin(axis=0)
-    roots = np.cbrt(squared.min(axis=0))
-    weights = np.ones(len(labels)) if weights is None else weights
+    roots = np.cbrt(squared.min(axis=0) / np.maximum(known, _LEAST_SHARE))
+    weights = known if weights is None else weights * known
 
     def scale(rows: Host | slice) -> tuple[float, float]:
         middle = _median(roots[rows], weights[rows])
-        spread = 1.4826 * _median(np.abs(roots[rows] - middle), weights[rows])
-        return middle, max(spread, least_spread)
+        deviations = np.abs(roots[rows] - middle) * np.sqrt(known[rows])
+        return middle, max(1.4826 * _median(deviations, weights[rows]), least_spread)
 
     pooled = scale(slice(None))
 
@@ -41,7 +48,7 @@ def outlier_scale(squared: Host, weights: Host | None, least_spread: float) -> H
         own = np.array(scale(rows) if rows.sum() >= _FEWEST_ROWS else pooled)
         return own if rows.sum() >= _ENOUGH_ROWS else np.maximum(own, pooled)
 
-    return np.array([of_cluster(labels == k) for k in range(len(squared))]).T
+    return np.array([of_cluster((labels == k) & (known > 0)) for k in range(len(squared))]).T
 
 
 def _median(values: Host, weights: Host) -> float:

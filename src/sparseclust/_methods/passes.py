@@ -35,9 +35,10 @@ class Passes:
         if self._assignment is None or params.centers.shape[0] > 1:
             stats = self.rows.reduce(partial(method.e_step, params))
             return stats._replace(sums=stats.sums / scale)
-        counts, sums = self._assignment(params.centers[0], params.weights[0])
+        counts, sums, known = self._assignment(params.centers[0], params.weights[0])
         put = self.data.put
-        return Stats(put(counts.sum()), put(counts[None, :, None]), put(sums[None] / scale))
+        stats = Stats(put(counts.sum()), put(counts[None, :, None]), put(sums[None] / scale))
+        return stats._replace(known=put(known[None])) if self.data.has_gaps else stats
 
     def _rescaled(self, squares: Array) -> Array:
         return squares / (self._scale * self._scale)

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import digamma
+from scipy.special import digamma, gammaln
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import filled, pick
+from .._array.ops import filled, full, pick, upload
 from .._data.blocks import Block
 from .kernels import squared_distances
 
@@ -54,19 +55,55 @@ class Components:
             distances.append(xp.sum(white * white, axis=-2))
         return xp.stack(distances, axis=1)
 
-    def log_joint(self, d: Array) -> Array:
-        """Return log(proportion x density) at squared distances d."""
+    def log_joint(self, d: Array, block: Block) -> Array:
+        """Return log(proportion x density) of a block's known cells, at squared distances d."""
+        p = self._n_known(block)
+        peak = self._log_peak if block.known is None else self._marginal_log_peak(block.known, p)
         if self._df is None:
-            return self._log_peak - d / 2
-        p = self.means.shape[-1]
-        return self._log_peak - (self._df + p) / 2 * namespace(d).log1p(d / self._df)
+            return peak - d / 2
+        return peak - (self._df + p) / 2 * namespace(d).log1p(d / self._df)
 
-    def t_weights(self, d: Array) -> Array | None:
+    def log_t_weights(self, y: Array, block: Block) -> Array:
+        """Return log y, less what it gains on average from a row's missing cells."""
+        log_y = namespace(y).log(y)
+        if block.known is None:
+            return log_y
+        return log_y - self._by_row(self._phi_gaps, self._n_known(block))
+
+    def t_weights(self, d: Array, block: Block) -> Array | None:
         """F-MT-Lasso, Eq. 1: a row weighs less the farther it is. None for Gaussians.
 
         Repair: the paper has df + p - 2, the mode of the latent scale. EM takes its mean.
         """
-        return None if self._df is None else (self._df + self.means.shape[-1]) / (self._df + d)
+        return None if self._df is None else (self._df + self._n_known(block)) / (self._df + d)
+
+    def _n_known(self, block: Block) -> Array | int:
+        """Return the number of each row's known cells, as (1, n)."""
+        p = self.means.shape[-1]
+        if block.known is None:
+            return int(p)
+        return namespace(self.means).round(block.known.dot(full((1, p), 1.0, self.means)))
+
+    def _marginal_log_peak(self, known: Block, n_known: Array) -> Array:
+        xp = namespace(self.means)
+        half_log_det = known.dot(xp.log(self.covariances)[:, None, :]) / 2
+        constant = self._by_row(self._log_constants, n_known)
+        return xp.log(self.proportions)[..., None] + (constant - half_log_det)
+
+    def _by_row(self, table: Array, n_known: Array) -> Array:
+        """Look up a function (s, p + 1) of the number of known cells, as (s, 1, n)."""
+        xp = namespace(table)
+        return xp.take(table, xp.astype(n_known[0, :], xp.int64), axis=1)[:, None, :]
+
+    @cached_property
+    def _log_constants(self) -> Array:
+        sizes = np.arange(self.means.shape[-1] + 1)
+        return upload(np.array([_log_constant(df, sizes) for df in self.df]), self.means)
+
+    @cached_property
+    def _phi_gaps(self) -> Array:
+        phi = _phi(self.df[:, None] + np.arange(self.means.shape[-1] + 1))
+        return upload(phi - phi[:, -1:], self.means)
 
     @cached_property
     def _df(self) -> Array | None:
@@ -91,10 +128,10 @@ class Components:
         return (xp.log(self.proportions) - half_log_det)[..., None] + constant
 
 
-def _log_constant(df: float, p: int) -> float:
+def _log_constant(df: float, p: Any) -> Any:
     if df > 1e8:
         return -p / 2 * math.log(2 * math.pi)
-    return math.lgamma((df + p) / 2) - math.lgamma(df / 2) - p / 2 * math.log(math.pi * df)
+    return gammaln((df + p) / 2) - gammaln(df / 2) - p / 2 * math.log(math.pi * df)
 
 
 def least_df(n: float, p: int, c: int) -> float:
@@ -115,5 +152,5 @@ def next_df(df: float, statistic: float, p: int, low: float) -> float:
     return float(brentq(lambda v: _phi(v) - target, low, high))
 
 
-def _phi(df: float) -> float:
-    return math.log(df / 2) - float(digamma(df / 2))
+def _phi(df: Any) -> Any:
+    return np.log(df / 2) - digamma(df / 2)

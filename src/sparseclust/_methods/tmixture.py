@@ -48,17 +48,20 @@ class TMixture:
         xp = namespace(params.means)
         squares = block.squared() if params.is_diagonal else None
         distances = params.distances(block, squares)
-        _, u, objective = fuzzy_memberships(params.log_joint(distances), self.m)  # Eq. 2
-        y = params.t_weights(distances)  # Eq. 1
+        _, u, objective = fuzzy_memberships(params.log_joint(distances, block), self.m)  # Eq. 2
+        y = params.t_weights(distances, block)  # Eq. 1
         u = block.weigh(u)
         uy = u if y is None else u * y
+        log_y = None if y is None else u * params.log_t_weights(y, block)
         return Stats(
             sizes=total(u)[..., 0],
             counts=total(uy),
             sums=block.sums(uy),
             squares=self.covariance.squares(block, squares, uy, params.means),
-            log_t_weights=None if y is None else xp.sum(total(u * xp.log(y)), axis=(1, 2)),
+            log_t_weights=None if y is None else xp.sum(total(log_y), axis=(1, 2)),
             objective=total(block.weigh(objective))[..., 0],
+            known=block.known_sums(uy),
+            n_known=block.known_sums(block.mass()),
         )
 
     def m_step(self, stats: Stats, params: Components, columns: Columns) -> Update[Components]:
@@ -94,7 +97,7 @@ class TMixture:
         return bool(((gain if len(history) > 2 else np.abs(gain)) <= stop.tol).all())
 
     def predict(self, params: Components, block: Block) -> Array:
-        return nearest(-params.log_joint(params.distances(block)))
+        return nearest(-params.log_joint(params.distances(block), block))
 
 
 def fuzzy_memberships(log_joint: Array, m: float) -> Memberships:

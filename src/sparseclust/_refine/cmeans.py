@@ -16,7 +16,7 @@ from .._methods.loop import Columns, Run, Stop, solve
 from .._methods.memberships import Hard, Membership
 from .._methods.passes import Passes
 from .._search import config
-from .._search.candidates import Candidate
+from .._search.candidates import LATENT_CLASSES, Candidate
 from .._search.plan import Plan
 from .._search.problem import Problem
 from .cmeans_report import report
@@ -74,7 +74,7 @@ def _hard_fit(
     if _replays(refiner.plan, method, refiner.sample):
         return refiner.fixed(replace(state, weights=unit_length(ones)), found)
     relaxed = candidate.is_relaxed and refiner.plan.relax
-    if relaxed and refiner.sample.is_whole:
+    if relaxed and (refiner.sample.is_whole or candidate.start == LATENT_CLASSES):
         return refiner.fixed(state, found)
     if candidate.sharpened and isinstance(found, Lasso):
         rule = found

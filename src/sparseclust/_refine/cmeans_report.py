@@ -38,7 +38,10 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
     history = run.history[:, 0] * model.unit**2
     if isinstance(rule, Unweighted):
         history = data.n_counted * (work.variance.sum() * model.unit**2 - history)
-        history[-1] = _sum_of_squares(fit, history[-1])
+        last = _sum_of_squares(fit, history[-1])
+        if data.has_gaps:
+            history += last - history[-1]  # the method counts a missing cell as unexplained
+        history[-1] = last
 
     settings: dict[str, Any] = {
         "scaling": work.scaling.name,
@@ -52,8 +55,8 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
     if not isinstance(model.membership, Hard):
         settings["m"] = model.membership.m
 
-    mass, means, centers = _means_and_centers(problem, fit)
     support = model.transform.spread_out(kept, n_columns)
+    clusters, centers = _clusters_and_centers(problem, fit, support)
     shares = model.transform.spread_out(importances(graded, kept), n_columns)
     params = Params(state.centers[None], state.weights[None], state.explained[None])
     weights = model.transform.spread_out(model.weights, n_columns)
@@ -71,7 +74,7 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
         data=rows,
         # Only the textbook weights are longer than 1. Those under a tight bound can be shorter.
         weights=weights / max(np.linalg.norm(weights), 1),
-        clusters=Clusters(mass, means, problem.raw.std, support),
+        clusters=clusters,
         centers=centers,
         importances=shares,
         history=history,
@@ -91,15 +94,16 @@ def _sum_of_squares(fit: Fit, last: float) -> float:
     rows = fit.active.passes.rows
     is_hard = fit.soft is None or fit.soft.run is fit.run
     total = rows.n_counted * fit.work.variance.sum() * model.unit**2
-    if not fit.active.passes.remembers or last < _CANCELS[rows.dtype] * total or not is_hard:
+    has_sums = is_hard and fit.active.passes.remembers and not rows.has_gaps
+    if not has_sums or last < _CANCELS[rows.dtype] * total:
         return (replace(model, membership=Hard()) if is_hard else model).loss(rows)
     stats = fit.stats.hard
     explained = (stats.means - fit.work.mean) ** 2 - (stats.means - fit.model.centers) ** 2
     return total - float(stats.mass @ explained.sum(axis=1)) * model.unit**2
 
 
-def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
-    """Return the hard clusters' sizes and means, and the centres, in the caller's units."""
+def _clusters_and_centers(problem: Problem, fit: Fit, support: Host) -> tuple[Clusters, Host]:
+    """Return the hard clusters, and the centres, in the caller's units."""
     raw = problem.raw
     model = fit.model
     over = fit.work.data
@@ -108,20 +112,20 @@ def _means_and_centers(problem: Problem, fit: Fit) -> tuple[Host, Host, Host]:
     else:
         over = raw.data if over.weights is raw.data.weights else raw.data.reweighted(over.weights)
         stats, soft = hard_and_soft_stats(replace(over, dtype=fit.work.data.dtype), model)
-    means = in_caller_units(raw, over, stats)
+    clusters = Clusters.of(raw, over, stats, support)
     centers = in_caller_units(raw, over, soft)
     transform = model.transform
     own = transform.inverse(model.centers)
     if not transform.unit_rows:
         # A curve does not commute with a mean, so such a column reports the cluster's mean.
         curved = transform.curved
-        centers[:, transform.columns] = np.where(curved, means[:, transform.columns], own)
+        centers[:, transform.columns] = np.where(curved, clusters.means[:, transform.columns], own)
     elif fit.method.center_rule == Spherical(centered=False):
         lengths = np.linalg.norm(centers, axis=1, keepdims=True)
         centers = transform.spread_out(unit_length(own), centers.shape[1]) * lengths
     if over.weights is not raw.data.weights:
         stats = hard_stats(raw.data.select(transform.columns[:1]), model)  # strays have labels too
-    return stats.mass, means, centers
+    return replace(clusters, mass=stats.mass), centers
 
 
 def _with_constant_columns(model: CMeansModel, table: Table) -> CMeansModel:
@@ -129,4 +133,4 @@ def _with_constant_columns(model: CMeansModel, table: Table) -> CMeansModel:
     p = len(table.mean)
     transform = Transform(np.arange(p), table.mean, np.full(p, model.unit)).overlay(model.transform)
     centers = model.transform.spread_out(model.centers, p)
-    return replace(model, transform=transform, centers=centers, weights=np.ones(p))
+    return replace(model, transform=transform, centers=centers, weights=1.0 * (table.known > 0))

@@ -23,8 +23,8 @@ from .._search.mixtures import selecting
 from .._search.plan import MeansPenalty, Plan
 from .._search.problem import Problem
 from .mixture_columns import choose_columns, means_lasso
-from .results import Clusters, Fitted, hard_stats, importances, in_caller_units
-from .strays import without_strays
+from .results import Clusters, Fitted, hard_stats, importances
+from .strays import known_shares, without_strays
 from .workspace import Active, Workspace, workspace
 
 
@@ -64,15 +64,11 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
     centers = np.tile(problem.raw.mean, (len(means), 1))
     centers[:, model.transform.columns] = model.transform.inverse(means)
     gain = stats.between() if lasso is None else lasso.gain
+    kept = model.transform.spread_out(support.kept, n_columns)
     return Fitted(
         model=model,
         data=active.data,
-        clusters=Clusters(
-            mass=stats.mass,
-            means=in_caller_units(problem.raw, problem.raw.data, stats),
-            std=problem.raw.std,
-            support=model.transform.spread_out(support.kept, n_columns),
-        ),
+        clusters=Clusters.of(problem.raw, problem.raw.data, stats, kept),
         centers=centers,
         importances=model.transform.spread_out(importances(gain, support.kept), n_columns),
         history=run.history[:, 0] - np.log(model.transform.slopes(work.mean)).sum(),
@@ -152,5 +148,7 @@ def _model(sample: Sample, data: Dataset, found: Components, means: Host, m: flo
     )
     rows = data.subset(sample.draw.index)
     d = rows.map(model.distances(rows), Output("float64", (c,)), HOST)
-    scale = outlier_scale(d.T**2, sample.draw.weights, config.LEAST_SPREAD)
+    scale = outlier_scale(
+        d.T**2, known_shares(model, rows), sample.draw.weights, config.LEAST_SPREAD
+    )
     return replace(model, outlier_scale=scale)

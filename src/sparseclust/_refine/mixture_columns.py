@@ -10,6 +10,7 @@ from .._array.device import HOST, Host, to_host
 from .._array.ops import download
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
+from .._data.levels import whole_categories
 from .._data.sample import Sample
 from .._methods.covariances import Stats
 from .._methods.ebic import Ebic, Keep, Selection
@@ -88,6 +89,7 @@ def _few(
     stats = ClusterStats(download(run.stats.sizes)[0], lasso.free[:, at])
     weights = 1 / download(run.params.covariances)[0, at]
     for few in few_columns(rows.select(at).cached(), labels, stats, weights):
+        few = whole_categories(few, rows.categories, rows.transform.columns[at])
         mask = np.isin(np.arange(len(kept)), at[few])
         pruned = solve(
             selecting(method, Keep(mask), rows), rows, active.columns, run.params, config.MIXTURE

@@ -1,6 +1,6 @@
 """What a fit hands to its estimator. All but `data` is small and on the host."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +26,20 @@ class Clusters:
     support: Host  # (all columns,): the mask of those kept
     touching: Host | None = None  # (k, 2): the pairs that run into each other, once that is judged
     is_weighted: bool = False  # whether the caller gave the rows weights
+    known: Host | None = None  # (c, all columns): the mass of the known cells, if some are missing
+
+    @classmethod
+    def of(cls, table: Table, data: Dataset, stats: ClusterStats, support: Host) -> "Clusters":
+        """Take the stats of a linear transform's columns. The table's others are constant."""
+        known = None
+        if stats.known is not None:
+            known = np.outer(stats.mass, table.known)
+            known[:, data.transform.columns] = stats.known
+        return cls(stats.mass, in_caller_units(table, data, stats), table.std, support, known=known)
 
     def reordered(self, order: Host) -> "Clusters":
-        return Clusters(self.mass[order], self.means[order], self.std, self.support)
+        known = None if self.known is None else self.known[order]
+        return replace(self, mass=self.mass[order], means=self.means[order], known=known)
 
 
 @dataclass(frozen=True)
@@ -84,13 +95,11 @@ def hard_and_soft_stats(over: Dataset, model: CMeansModel) -> HardAndSoft:
         d = squared(seen)
         xp = namespace(d)
         u = summed.weigh(xp.concat([Hard()(d).u, rule(d).powered]))
-        return LabelSums(total(u), summed.sums(u))
+        return LabelSums(total(u), summed.sums(u), summed.known_sums(u))
 
     both = cluster_stats(over, data, sums)
     c = len(model.centers)
-    return HardAndSoft(
-        ClusterStats(both.mass[:c], both.means[:c]), ClusterStats(both.mass[c:], both.means[c:])
-    )
+    return HardAndSoft(both.clusters(slice(c)), both.clusters(slice(c, None)))
 
 
 def importances(gain: Host, kept: Host) -> Host:

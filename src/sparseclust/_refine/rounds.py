@@ -10,8 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from .._array.device import HOST, Host
 from .._array.ops import download, unit_length
+from .._data.blocks import LabelSums
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
+from .._data.levels import levels_of, whole_categories
 from .._data.sample import Sample
 from .._methods.centers import CenterRule
 from .._methods.cmeans import CMeans, Params, Stats
@@ -71,10 +73,15 @@ class Fit:
     @cached_property
     def model(self) -> CMeansModel:
         params = (self.soft or self).run.params
+        weights = download(params.weights)[0]
+        known = self.run.stats.known
+        # Unlike the counts of rows, those of cells leave out the rows with nothing known.
+        sizes = None if known is None else download(known)[0] @ (weights > 0)
         return CMeansModel(
             transform=self.active.data.transform,
             centers=download(params.centers)[0],
-            weights=download(params.weights)[0],
+            weights=weights,
+            shares=None if sizes is None else sizes / sizes.sum(),
             unit=self.work.scaling.unit,
             membership=self.soft.membership if self.soft else Hard(),
         )
@@ -97,6 +104,9 @@ class Fit:
         explained = (
             np.minimum(self.stats.hard.between(), variance - self.work.scaling.floor) / variance
         )
+        data = self.work.data
+        if levels := levels_of(data.categories, data.transform.columns, HOST):
+            explained = levels.mean(explained, variance)
         centers = np.where(outside, self.stats.hard.means, self.state.centers)
         return State(
             centers, self.state.weights, np.where(outside, explained, self.state.explained)
@@ -162,6 +172,7 @@ class Refiner:
         stats = ClusterStats(fit.stats.hard.mass, fit.stats.hard.means[:, kept])
         trials = sure_columns if self.is_sketched else few_columns
         for few in trials(rows.select(kept).cached(), labels, stats, fit.state.weights[kept]):
+            few = whole_categories(few, rows.categories, rows.transform.columns[kept])
             weights = np.zeros(self.work.width)
             weights[kept[few]] = unit_length(fit.state.weights[kept[few]])
             pruned = self.fixed(replace(fit.state, weights=weights), fit.method.weight_rule)
@@ -219,7 +230,7 @@ class Refiner:
 
 
 def _cluster_stats(stats: Stats) -> ClusterStats:
-    return ClusterStats.from_sums(download(stats.counts)[0], download(stats.sums)[0])
+    return ClusterStats.fetched(LabelSums(stats.counts, stats.sums, stats.known))
 
 
 def _labels(model: CMeansModel, rows: Dataset) -> Host:

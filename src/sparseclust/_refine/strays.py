@@ -9,7 +9,7 @@ from .._data.blocks import Block
 from .._data.column_stats import describe
 from .._data.dataset import Dataset, Output
 from .._methods.memberships import Hard
-from .._methods.models import CMeansModel
+from .._methods.models import CMeansModel, Model
 from .._methods.outliers import outlier_scale
 from .._search import config
 from .._search.candidates import Candidate
@@ -58,9 +58,17 @@ def with_outlier_scale(
     # Where most rows lie on their centre, one step or the rounding must not make an outlier.
     one_step = np.max(model.weights * step**2)
     rounding = 1e3 * np.finfo(rows.dtype).eps * np.max(model.centers**2 @ model.weights)
+    known = known_shares(model, rows)
     usual = np.cbrt(np.median(squared.min(axis=0)))
     least = max(config.LEAST_SPREAD * usual, np.cbrt(max(one_step, rounding)) / 3, 1e-12)
-    return replace(model, outlier_scale=outlier_scale(squared, sample.draw.weights, least))
+    return replace(model, outlier_scale=outlier_scale(squared, known, sample.draw.weights, least))
+
+
+def known_shares(model: Model, rows: Dataset) -> Host:
+    """Return the share of the model's columns that each of a few rows knows."""
+    if not rows.has_gaps:
+        return np.ones(rows.n_rows)
+    return rows.map(model.known_shares(rows), Output("float64"), HOST)
 
 
 def _nearest_distances(data: Dataset, model: CMeansModel) -> Host:

@@ -10,6 +10,7 @@ from .._array.ops import TINY, download
 from .._data.column_stats import moments
 from .._data.dataset import Dataset
 from .._data.draw import effective_rows
+from .._data.levels import is_level, levels_of
 from .._methods.loop import Columns
 from .._methods.passes import Passes
 from .._search.problem import Problem
@@ -54,12 +55,14 @@ class Workspace:
             origin=data.put(data.transform.column_step(np.zeros(len(at)))),
             n_rows=self.n_rows,
             n_tested=self.width,
+            levels=levels_of(data.categories, data.transform.columns, data.device),
         )
         return Active(at, data, columns, exact)
 
     def standardised(self) -> "Workspace":
-        """Give every column unit variance on all rows, where the sample only came close."""
-        std = np.where(self.variance > 1e-12, np.sqrt(self.variance), 1)
+        """Give every number unit variance on all rows, where the sample only came close."""
+        is_number = ~is_level(self.data.categories, self.data.transform.columns)
+        std = np.where(is_number & (self.variance > 1e-12), np.sqrt(self.variance), 1)
         scaling = self.scaling.rescaled(std)
         data = self.data.through(scaling.transform)
         return replace(
@@ -70,7 +73,7 @@ class Workspace:
         """Drop the centring where it saves no digits, so that rows can be read in place."""
         before = self.scaling.transform
         after = before.uncentred(np.sqrt(self.variance), self.data.dtype)
-        if after is before:
+        if after is before or self.data.has_gaps:  # there, 0 must be a fair guess at a cell
             return self
         mean = after.column_step(before.inverse(self.mean))
         scaling = replace(self.scaling, transform=after)

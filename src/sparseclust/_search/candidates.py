@@ -17,11 +17,13 @@ from .._methods.memberships import Hard
 from .._methods.student_t import Components
 from .._methods.tmixture import TMixture
 from . import config
+from .latent_classes import Classes
 from .penalty import null_share, penalty_for
 from .scalings import Scaling
-from .space import Scaled
+from .space import Scaled, Space
 
 ALL_COLUMNS = "all columns"
+LATENT_CLASSES = "latent classes"
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,28 @@ def relaxed(
         for own, penalty in zip(weights, penalties, strict=True)
     ]
     return as_candidates(scaled, params, list(starts), methods)
+
+
+def like_latent_classes(scaled: Scaled, space: Space, classes: Classes, c: int) -> list[Candidate]:
+    """Freeze the weights at which k-means draws about the same boundaries as latent classes."""
+    variance = scaled.columns.variance
+    params = from_labels(scaled, classes.labels, c, CMeans(Hard(), Unweighted()))
+    shares = np.array([np.bincount(x, space.weights, c) for x in classes.labels]) / space.n_rows
+    within = variance - (shares[:, None] @ params.centers**2)[:, 0]
+    at = space.is_level
+    model = space.latent_classes
+    owners = np.unique(space.variables[at], return_inverse=True)[1]
+    jump = np.ptp(scaled.Z[:, at], axis=0)
+    weights = np.empty(within.shape)
+    weights[:, ~at] = classes.numbers / np.maximum(within[:, ~at], model.floor * variance[~at])
+    # Of k levels, k - 1 are free.
+    free = (classes.categories * (1 - 1 / model.categories.sizes))[:, owners]
+    weights[:, at] = free / (within[:, at] + config.LEVEL_FLOOR * jump**2)
+    weights = scaled.data.put(unit_length(weights))
+    method = CMeans(Hard(), Frozen(weights))
+    params = iterate(scaled, method, replace(params, weights=weights), config.SETTLE)
+    methods = [CMeans(Hard(), Frozen(own)) for own in weights]
+    return as_candidates(scaled, params, [LATENT_CLASSES] * len(weights), methods)
 
 
 def sharpened(scaled: Scaled, candidate: Candidate) -> list[Candidate]:

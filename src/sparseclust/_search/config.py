@@ -6,6 +6,17 @@ a measure calls for `python bench/train_score.py`.
 
 from .._methods.loop import Stop
 
+# Categories
+UNRELATED = 0.002  # the chance that a category which is unrelated to all else enters the search
+DETERMINED = 0.99  # the share of rows in which one category settles another, if they are the same
+LEVEL_PRIOR = 0.5  # rows, added to each level in each class
+LEVEL_PRICE = 1.0  # nats for each parameter of a category, as in the AIC
+LEVEL_FLOOR = (
+    0.05  # added to a level's variance within the clusters, so that a rare one is no outlier
+)
+CLASS_STEPS = 20  # of EM, from each start
+CLASS_CANDIDATES = 2  # the likeliest that differ
+
 # Scalings
 ASINH_MISFIT = 0.1  # of a column's Gaussian quantile plot; below it the column stays linear
 ASINH_GAIN = 0.5  # an asinh must halve the misfit: one that only dents it has met separate groups

@@ -41,27 +41,45 @@ def _log_odds(block: Block, groups: _Groups, slopes: Host) -> Host:
     return block.dot(slopes) + level
 
 
+class Step(NamedTuple):
+    log_odds: Host  # (s, c, n)
+    cost: Host  # (s,): the nats that the log odds leave out, with all prices
+    kept: Host  # (s, p)
+    explained: Host  # (s, p)
+    gain: Host  # (s, p), in nats
+
+
+def diagonal_step(
+    block: Block, memberships: Host, floor: Host | float, n: float, p: int, may_drop_all: bool
+) -> Step:
+    """Make one step of EM with one diagonal variance, on those of the `p` columns that pay."""
+    c = memberships.shape[1]
+    groups = _groups(block, memberships)
+    explained = (groups.shares.mT @ groups.means**2)[:, 0]
+    variance = np.maximum(1 - explained, floor, dtype=explained.dtype)
+    gain = -n / 2 * (np.log(variance) + (1 - explained) / variance - 1)
+    kept, price = gain > 0, np.zeros(len(gain))
+    if gain.size:
+        kept, price = paying(gain, column_prices(np.zeros(gain.shape[1]), c, n, p))
+    if may_drop_all:
+        pays = (gain * kept).sum(axis=1) > price
+        kept, price = kept & pays[:, None], price * pays
+    log_odds = _log_odds(block, groups, groups.means * (kept / variance)[:, None])
+    spread = (kept * (np.log(variance) + 1 / variance - 1)).sum(axis=1, dtype=float) / 2
+    return Step(log_odds, n * spread + price + (c - 1) / 2 * math.log(n), kept, explained, gain)
+
+
 def diagonal_saving(
     block: Block, labels: Host, c: int, floor: Host | float, n: float, p: int, steps: int = 1
 ) -> Saving:
-    """Score a mixture with one diagonal variance against independent unit Gaussian columns.
-
-    The score is an extended BIC, on those of the `p` columns that pay.
-    """
+    """Score that mixture against independent unit Gaussian columns, by an extended BIC."""
     memberships = one_hot(labels, c, block.Z)
-    prices = column_prices(np.zeros(block.Z.shape[1]), c, n, p)
     for _ in range(steps):
-        groups = _groups(block, memberships)
-        explained = (groups.shares.mT @ groups.means**2)[:, 0]
-        variance = np.maximum(1 - explained, floor, dtype=explained.dtype)
-        gain = -n / 2 * (np.log(variance) + (1 - explained) / variance - 1)
-        kept, price = paying(gain, prices)
-        log_odds = _log_odds(block, groups, groups.means * (kept / variance)[:, None])
-        total = log_sum_exp(log_odds)
-        memberships = decay(total - log_odds)
-    spread = (kept * (np.log(variance) + 1 / variance - 1)).sum(axis=1, dtype=float) / 2
-    nats = n * (block.weigh(total[:, 0]).mean(axis=1, dtype=float) - spread)
-    return Saving(nats - price - (c - 1) / 2 * math.log(n), kept, explained)
+        step = diagonal_step(block, memberships, floor, n, p, may_drop_all=False)
+        total = log_sum_exp(step.log_odds)
+        memberships = decay(total - step.log_odds)
+    nats = n * block.weigh(total[:, 0]).mean(axis=1, dtype=float)
+    return Saving(nats - step.cost, step.kept, step.explained)
 
 
 class Separation(NamedTuple):

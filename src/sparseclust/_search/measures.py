@@ -10,7 +10,7 @@ from scipy.special import entr
 from .._array.device import Host
 from .._array.ops import TINY, one_hot
 from .boundaries import near_boundary
-from .candidates import Candidate
+from .candidates import LATENT_CLASSES, Candidate
 from .evidence import dependence, shape
 from .graphs import Graph
 from .likelihood import whiten
@@ -45,6 +45,7 @@ def measure(space: Space, pool: Pool, c: int) -> Measured:
     measures = {name: np.concatenate([x[name] for x in batches])[sets] for name in batches[0]}
     usage = np.array([candidate.usage(space.sample.columns) for candidate in pool.candidates])
     measures |= kinds_of_column(space, usage) | _boundaries(pool.candidates, c)
+    measures |= _categories(space, pool.candidates, usage, c)
     measures["cosine"] = np.array([x.scaling.transform.unit_rows for x in pool.candidates], float)
     on_more_rows = [x.spans_all_columns and not space.sample.draw.is_whole for x in pool.candidates]
     measures["more rows"] = np.array(on_more_rows, float)
@@ -158,6 +159,26 @@ def kinds_of_column(space: Space, usage: Host) -> Measures:
         "flat": usage @ (uniform & (shapes.clumpiness < 0.1) & (shapes.tied < 0.5)),
         "width": -np.log((usage**2).sum(axis=1)),
     }
+
+
+def _categories(space: Space, candidates: list[Candidate], usage: Host, c: int) -> Measures:
+    """How the candidates stand to latent classes. All are 0 in a table without categories."""
+    names = ("levels", "class likelihood", "rows that classes leave", "best classes", "as classes")
+    if not space.is_level.any():
+        return dict.fromkeys(names, np.zeros(len(candidates)))
+    labels = np.array([candidate.labels for candidate in candidates])
+    classes = space.latent_classes.fit(labels, c, steps=1)
+    best = classes.nats.argmax()
+    # Where numbers make the classes, the other measures know better.
+    say = classes.share[best]
+    values = (
+        usage @ space.is_level,
+        say * np.maximum(classes.nats, 0) / (max(classes.nats[best], 0) + 1),
+        say * (classes.labels == labels).mean(axis=1),
+        say * agreement(labels, labels[[best]], c)[:, 0],
+        say * np.array([x.start == LATENT_CLASSES and x.is_relaxed for x in candidates]),
+    )
+    return dict(zip(names, values, strict=True))
 
 
 def _boundaries(candidates: list[Candidate], c: int) -> Measures:

@@ -67,7 +67,7 @@ def fit_mixtures(
     start = _from_labels(scaled, columns, method, np.array(list(starts.values())), start_weights, c)
     run = solve(method, data, columns, start, config.MIXTURE)
     found = run.params
-    distances = -2 * download(data.concat(lambda block: found.log_joint(found.distances(block))))
+    distances = -2 * download(data.concat(lambda x: found.log_joint(found.distances(x), x)))
     on_the_host = Components(
         means=download(found.means),
         covariances=download(found.covariances),
@@ -96,7 +96,9 @@ def _from_labels(
         u = block.weigh(memberships[..., rows])
         counts = xp.sum(u, axis=-1, keepdims=True)
         squares = block.squared().sums(xp.sum(u, axis=-2))
-        terms.append(Stats(counts[..., 0], counts, block.sums(u), squares))
+        stats = Stats(counts[..., 0], counts, block.sums(u), squares, known=block.known_sums(u))
+        n_known = block.known_sums(xp.sum(u, axis=-2))
+        terms.append(stats._replace(n_known=n_known))
     stats = add_up(terms, data.device, data.dtype)
     fit = TiedDiagonal(Keep()).fit(stats, stats.sums, columns)
     proportions = (stats.sizes + 1e-10) / xp.sum(stats.sizes, axis=-1, keepdims=True)

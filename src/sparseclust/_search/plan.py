@@ -70,6 +70,19 @@ class Plan:
         return not (self.is_textbook or is_sparcl)
 
     @property
+    def chooses_columns(self) -> bool:
+        """Whether the fit is free to drop the columns of a plain array that make no groups."""
+        selects = isinstance(self.method, CMeans) or self.means_penalty is not None
+        return selects and self.ignores_strays and not self.keeps_every_column
+
+    @property
+    def keeps_every_column(self) -> bool:
+        """Whether the caller has set the penalty to 0."""
+        if isinstance(self.method, CMeans):
+            return getattr(self.method.weight_rule, "penalty", None) == 0
+        return self.means_penalty is not None and self.means_penalty.value == 0
+
+    @property
     def is_textbook(self) -> bool:
         return isinstance(self.method, CMeans) and self.method.weight_rule == Unweighted()
 

@@ -16,9 +16,10 @@ from .._methods.feature_weights import Frozen, L1Bound, Lasso
 from .._methods.memberships import Hard
 from . import config, kmeans, starts
 from .all_columns import on_all_columns
-from .candidates import Candidate, relaxed, sharpened, weighted
+from .candidates import LATENT_CLASSES, Candidate, like_latent_classes, relaxed, sharpened, weighted
 from .evidence import dependence, stands_clear
-from .partitions import distinct
+from .latent_classes import Classes
+from .partitions import agreement, distinct
 from .space import Scaled, Space, Variant
 from .starts import Graphs
 
@@ -82,6 +83,10 @@ def build_pool(space: Space, options: Options, c: int) -> Pool:
     looks: dict[Variant, Look] = dict(zip(tried, seen, strict=True))
     shared |= _shared_starts(space, tried[0], seen, c)
 
+    classes = _latent_classes(space, [*(look.starts for look in seen), shared], c)
+    if classes is not None:
+        shared[LATENT_CLASSES] = classes.labels[0]
+
     def fitted(variant: Variant) -> list[Candidate]:
         recipe = _FIRST if variant == tried[0] else _COSINE if variant.unit_rows else _OTHER
         return _candidates(space, variant, recipe, looks[variant].starts | shared, options, c)
@@ -89,6 +94,9 @@ def build_pool(space: Space, options: Options, c: int) -> Pool:
     options.progress("search")
     candidates = list(chain.from_iterable(space.at_once([partial(fitted, x) for x in tried])))
     candidates += _on_all_columns(space, options, c)
+    if classes is not None and options.relax and options.rule == Lasso(None):
+        scaled = space.scaled(*tried[0])
+        candidates = like_latent_classes(scaled, space, classes, c) + candidates
     if space.embedded is None or space.sample.draw.is_whole:
         return Pool(candidates, list(looks.values()))
     # The other looks may be blind to what the embedding's many rows show.
@@ -131,7 +139,8 @@ def variants(space: Space, options: Options) -> list[Variant]:
         return [Variant(options.scaling)]
     names = space.suitable_scalings()
     found = [Variant(name) for name in names]
-    if options.cosine and len(space.sample.columns) > config.COSINE_COLUMNS:
+    has_directions = len(space.sample.columns) > config.COSINE_COLUMNS and not space.is_level.any()
+    if options.cosine and has_directions:
         found += [Variant(None, unit_rows=True), Variant(names[0], unit_rows=True)]
     return found
 
@@ -166,12 +175,29 @@ def _shared_starts(space: Space, first: Variant, looks: list[Look], c: int) -> S
     return one | rest
 
 
+def _latent_classes(space: Space, named: list[Starts], c: int) -> Classes | None:
+    """Return the likeliest optima that EM reaches from all starts, if there are categories."""
+    if not space.is_level.any():
+        return None
+    labels = np.array([x for starts in named for x in starts.values()])
+    model = space.latent_classes
+    first = model.fit(labels[distinct(labels)[0]], c, config.CLASS_STEPS // 4)
+    leaders = np.argsort(-first.nats.round(2), kind="stable")[: 3 * config.CLASS_CANDIDATES]
+    last = model.fit(first.labels[leaders], c, config.CLASS_STEPS)
+    order = np.argsort(-last.nats.round(2), kind="stable")
+    agrees = agreement(last.labels[order], last.labels[order], c)
+    is_new = ~np.triu(agrees >= config.SIMILAR, 1).any(axis=0)
+    return Classes(*(x[order[is_new][: config.CLASS_CANDIDATES]] for x in last))
+
+
 def _candidates(
     space: Space, variant: Variant, recipe: _Recipe, named: Starts, options: Options, c: int
 ) -> list[Candidate]:
     scaled = space.scaled(*variant)
     rule = options.rule
-    found = weighted(scaled, _distinct({name: named[name] for name in recipe.weighted}), c, rule)
+    extra = (LATENT_CLASSES,) * (LATENT_CLASSES in named)
+    own = {name: named[name] for name in recipe.weighted + extra}
+    found = weighted(scaled, _distinct(own), c, rule)
     again: Starts = {}
     if recipe is _FIRST or variant.scaling in ("asinh", "local"):
         again = _restarts(space, scaled, found, c)
@@ -180,7 +206,7 @@ def _candidates(
         found += sharpened(scaled, max(found, key=Candidate.objective))
     if options.relax and isinstance(rule, Lasso):
         center_rule: CenterRule = Spherical(centered=True) if variant.unit_rows else Means()
-        own = {name: named[name] for name in recipe.relaxed}
+        own = {name: named[name] for name in recipe.relaxed + extra}
         found += relaxed(scaled, _distinct(own | again), c, rule, center_rule)
     # Many weights from one sample are noisy, so there the relaxed fit is the plainer model.
     return sorted(found, key=lambda x: x.has_many_columns and not x.is_relaxed)

@@ -17,6 +17,7 @@ from . import config
 from .shapes import Shapes, column_spans
 
 NAMES = ("standard", None, "asinh", "local", "log", "damped")
+STANDARDISED = ("standard", "asinh", "local")
 
 
 def _own(std: Host) -> Host:
@@ -133,6 +134,16 @@ def spread_under(name: str | None, standard: Transform, shapes: Shapes) -> Host:
         return shapes.local_spread.min() / shapes.local_spread
     std = standard.scale
     return std / _SCALES.get(name, _own)(std)
+
+
+def level_spread(shapes: Shapes) -> Host:
+    """Return the deviation of 0/1 columns once each is divided by the fourth root of its share.
+
+    Standardised, the rarest levels would make the clusters. As 0 and 1, only the commonest would.
+    """
+    low, high = shapes.quantiles[[0, -1]]
+    share = low / np.minimum(low - high, -1e-30)
+    return np.maximum(np.abs(share) ** 0.25 * np.sqrt(np.abs(1 - share)), 1e-3)
 
 
 def asinh_by_column(standard: Transform, shapes: Shapes, n: int) -> Asinh | None:

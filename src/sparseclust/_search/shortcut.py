@@ -18,13 +18,11 @@ from .from_sketch import Selected, selected, textbook
 from .plain import is_plain
 from .plan import Plan
 from .problem import Problem
-from .scalings import Scaling, of_table
+from .scalings import STANDARDISED, Scaling, of_table
 from .sketch import Sketch
 from .sketcher import Sketcher
 from .space import Space
 from .trees import merge_tree
-
-_STANDARDISED = ("standard", "asinh", "local")
 
 
 class Shortcut(NamedTuple):
@@ -165,7 +163,8 @@ def _is_worth_trying(sketcher: Sketcher, plan: Plan) -> bool:
     has_bound = isinstance(rule, L1Bound) and rule.bound is not None
     # Of very few rows and very many columns, the axes would take more memory than the table.
     is_flat = sketcher.c * data.transform.width > max(config.SHORTCUT_AXES, n_values / 100)
-    return sketcher.c > 1 and sketcher.density == 1 and not (is_small or is_flat or has_bound)
+    is_numeric = sketcher.density == 1 and data.categories is None
+    return sketcher.c > 1 and is_numeric and not (is_small or is_flat or has_bound)
 
 
 def _units(sketcher: Sketcher, plan: Plan) -> list[str | None]:
@@ -200,7 +199,7 @@ def _best(sketcher: Sketcher, tried: list[Sketch]) -> Sketch:
     """Start again with the noise columns turned down, and return the sketch that explains most."""
     best = max(tried, key=Sketch.information)
     # Without a standardised one, all columns spread alike, or the caller has fixed their units.
-    even = next((x for x in tried if x.scaling.name in _STANDARDISED), tried[0]).scaling
+    even = next((x for x in tried if x.scaling.name in STANDARDISED), tried[0]).scaling
     for _ in range(config.RESTARTS if sketcher.density == 1 else 0):
         if np.quantile(best.shares, 0.25) > config.NOISE_COLUMN:
             break

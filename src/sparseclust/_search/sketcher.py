@@ -106,7 +106,7 @@ class Sketcher:
         """Return the table under a scaling, without its centring if float32 can do without."""
         data = self.table.data
         plain = scaling.transform.uncentred(scaling.spread, "float32")
-        if plain is scaling.transform or self.density < 1 or not self.may_round:
+        if plain is scaling.transform or self.density < 1 or data.has_gaps or not self.may_round:
             return data.through(scaling.transform)
         is_large = data.n_rows * plain.width > _HOST_VALUES
         rounds = is_large and plain.has_plain_scales and not data.source.is_sparse
@@ -152,7 +152,7 @@ class Sketcher:
     ) -> Sketch:
         c = self.c
         if projection is None:
-            mean, variance = map(download, moments(rows))
+            mean, variance = map(download, moments(rows, filled=True))
         else:
             mean, variance = projection.mean, projection.variance
         points = Points(rows, mean, float(variance.sum()))
@@ -206,8 +206,8 @@ def _labels(data: Dataset, params: Params) -> Host:
 def _stats(rows: Dataset, labels: Host, c: int) -> ClusterStats:
     rows, scale = rows.unscaled()
     on_device = rows.device.put(labels, "int16")
-    counts, sums = rows.reduce_placed(lambda span, block: block.sums_by_label(on_device[span], c))
-    return ClusterStats.from_sums(download(counts), download(sums) / scale)
+    sums = rows.reduce_placed(lambda span, block: block.sums_by_label(on_device[span], c))
+    return ClusterStats.fetched(sums, scale)
 
 
 def _misses_signal(sketch: Sketch) -> bool:

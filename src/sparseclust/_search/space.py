@@ -11,13 +11,17 @@ import numpy as np
 from .._array import threads
 from .._array.device import Array, Host
 from .._array.ops import TINY
+from .._data.blocks import Block
 from .._data.column_stats import Table, moments
 from .._data.dataset import Dataset, dataset_of
+from .._data.levels import is_level, levels_of, variables_of
+from .._data.one_hot import Indicators
 from .._data.principal import principal_scores
 from .._data.sample import Sample
 from .._data.transform import Asinh, Transform
 from .._methods.loop import Columns
 from . import config, scalings
+from .latent_classes import LatentClasses
 from .likelihood import Whitened, whiten
 from .scalings import Scaling, Standardised
 from .shapes import Shapes, normal_scores, shapes_of
@@ -69,6 +73,28 @@ class Space:
         return self._standardised[1]
 
     @cached_property
+    def is_level(self) -> Host:
+        """The mask of the columns that are levels of a category."""
+        return is_level(self.sample.categories, self.sample.columns)
+
+    @cached_property
+    def variables(self) -> Host:
+        return variables_of(self.sample.categories, self.sample.columns)
+
+    @cached_property
+    def latent_classes(self) -> LatentClasses:
+        """For a sample that has categories."""
+        at = self.is_level
+        weights = None if self.weights is None else self.weights.astype(np.float32)
+        return LatentClasses(
+            numbers=Block(self.Z[:, ~at].astype(np.float32), weights),
+            floor=np.maximum(self.shapes.floor, self.shapes.spike / 2)[~at] + 1e-3,
+            categories=Indicators.of(self.Z[:, at], self.variables[at]),
+            n=self.sample.n_effective,
+            n_tested=self.sample.n_columns - int(at.sum()),
+        )
+
+    @cached_property
     def normal_scores(self) -> Host:
         return normal_scores(self.Z, self.shapes.step)
 
@@ -87,7 +113,7 @@ class Space:
         X = self.sample.embedding.scores
         q = X.shape[1]
         sample = replace(self.sample, X=X, columns=np.arange(q), n_columns=q, embedding=None)
-        return Space(replace(sample, mostly_zero=False), self.most_clusters)
+        return Space(replace(sample, mostly_zero=False, categories=None), self.most_clusters)
 
     @cached_property
     def weights(self) -> Host | None:
@@ -185,6 +211,8 @@ class Space:
         adds_row_step = unit_rows and not self.sample.unit_rows
         base = self._base(name, adds_row_step)
         spread = scalings.spread_under(name, base.transform, self.shapes)
+        if self.is_level.any() and name in scalings.STANDARDISED:
+            spread = np.where(self.is_level, scalings.level_spread(self.shapes), spread)
         transform = base.transform.then(0.0, 1 / spread)
         one_step = self.standard.inverse(self.shapes.median + np.outer([0, 1], self.shapes.step))
         length = float(np.median(self.sample.lengths)) if adds_row_step else 1.0
@@ -270,4 +298,5 @@ def columns_of(
         origin=data.put(scaling.transform.column_step(np.zeros(scaling.transform.width))),
         n_rows=sample.n_effective,
         n_tested=sample.n_columns,
+        levels=levels_of(sample.categories, scaling.transform.columns, data.device),
     )

@@ -1,0 +1,109 @@
+"""A look at some rows before the fit, for what the types of the columns do not tell."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._array.device import Host
+from .._data import identifiers, text
+from .._data.containers import Input
+from .._data.dataset import Dataset
+from .._data.levels import is_level, variables_of
+from .._data.one_hot import one_hot_blocks, two_valued
+from .._data.sample import SAMPLE_ROWS
+from .._data.schema import Schema
+from . import config
+from .plan import Plan
+from .relations import unrelated
+
+_FEWEST_ROWS = 20
+_FIRST_ROWS = 32
+_FIRST_VALUES = 1 << 21
+_MOST_ROWS = 1 << 16  # in which to look for the ties that an identifier lacks
+_MOST_IDENTIFIERS = 3  # more are ranks
+_MOST_FLAGS = 4096  # columns, among which to look for one-hot blocks
+
+
+def surveyed(given: Input, plan: Plan) -> Input:
+    """Add to the schema: identifiers, one-hot blocks, and the categories that are of no use."""
+    schema = given.schema
+    data = given.data
+    is_open = plan.chooses_columns or schema.library is not None or schema.levelled
+    if data.n_counted < _FEWEST_ROWS or not is_open:
+        return given
+    size = min(max(_FIRST_VALUES // data.source.n_columns, 4), _FIRST_ROWS, data.n_counted)
+    first = _read(data, data.counted(np.arange(size)))[:, schema.starts]
+    is_number = np.ones(schema.n_inputs, bool)
+    is_number[list(schema.categories)] = False
+    if plan.chooses_columns or schema.names is not None:
+        schema = _with_identifiers(schema, data, is_number & identifiers.may_be_labels(first))
+    if plan.chooses_columns and schema.n_inputs <= _MOST_FLAGS:
+        schema = _with_one_hot(schema, data, is_number & two_valued(first))
+    given = given.under(schema)
+    if schema.category_of_columns is None or plan.keeps_every_column:
+        return given
+    return given.under(schema.without(_unrelated(given, plan.n_clusters or 2)))
+
+
+def _read(data: Dataset, index: Host) -> Host:
+    return replace(data.host_subset(index), dtype="float64", has_gaps=True).to_host()
+
+
+def _drawn(data: Dataset, columns: Host, size: int = SAMPLE_ROWS) -> Host:
+    """The draw does not follow the caller's seed, so the fit's own draws stay as they were."""
+    n = data.n_counted
+    positions = np.sort(np.random.default_rng(0).choice(n, min(size, n), replace=False))
+    return _read(data.select(columns), data.counted(positions))
+
+
+def _with_identifiers(schema: Schema, data: Dataset, suspects: Host) -> Schema:
+    found: dict[int, str] = {}
+    open_columns = np.flatnonzero(suspects)[: config.PAIRED_COLUMNS]
+    for size in (SAMPLE_ROWS, _MOST_ROWS):
+        if not open_columns.size:
+            break
+        X = _drawn(data, schema.starts[open_columns], size)
+        doubtful = []
+        for j, column in zip(open_columns.tolist(), X.T, strict=True):
+            values = column[~np.isnan(column)]
+            if identifiers.are_dates(values):
+                found[j] = text.DATES
+            elif verdict := identifiers.is_identifier(values, schema.name(j)):
+                found[j] = text.IDENTIFIER
+            elif verdict is None and data.n_counted > size:
+                doubtful.append(j)
+        open_columns = np.array(doubtful[: 4 * _MOST_IDENTIFIERS], int)
+    ids = [j for j, reason in found.items() if reason == text.IDENTIFIER]
+    n_usable = schema.n_inputs - len(schema.ignored)
+    if len(found) == n_usable:
+        return schema
+    if len(ids) > _MOST_IDENTIFIERS:
+        found = {
+            j: x for j, x in found.items() if j not in ids or identifiers.is_named(schema.name(j))
+        }
+    return (
+        replace(schema, ignored=dict(sorted((schema.ignored | found).items()))) if found else schema
+    )
+
+
+def _with_one_hot(schema: Schema, data: Dataset, suspects: Host) -> Schema:
+    pairs = suspects[1:] & suspects[:-1]
+    suspects = np.r_[pairs, False] | np.r_[False, pairs]
+    if not suspects.any():
+        return schema
+    # A column after each run keeps the runs apart.
+    at = np.flatnonzero(suspects | np.r_[False, suspects[:-1]])
+    blocks = one_hot_blocks(_drawn(data, schema.starts[at]), suspects[at])
+    return replace(schema, one_hot=tuple(range(at[x[0]], at[x[-1]] + 1) for x in blocks))
+
+
+def _unrelated(given: Input, c: int) -> list[int]:
+    data = given.data
+    categories = data.categories
+    assert categories is not None
+    numbers = np.flatnonzero(categories < 0)
+    numbers = numbers[:: max(-(-len(numbers) // (2 * config.PAIRED_COLUMNS)), 1)]
+    columns = np.union1d(numbers, np.flatnonzero(categories >= 0))
+    X = _drawn(data, columns)
+    found = unrelated(X, variables_of(categories, columns), is_level(categories, columns), c)
+    return np.unique(categories[categories >= 0])[found].tolist()
