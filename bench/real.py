@@ -64,6 +64,17 @@ def tables() -> list[Table]:
     return found + [Table(x, x.parent.name) for x in sorted(folder.parent.glob("corpus/*/*.npz"))]
 
 
+def counts() -> list[Table]:
+    """Return the tables of cells and of words that hold raw counts."""
+    found = (x for x in tables() if x.family in ("cells", "text"))
+    return [x for x in found if _are_counts(x.load(100, prepared=False).X)]
+
+
+def _are_counts(X) -> bool:
+    values = X.data if sparse.issparse(X) else X
+    return X.shape[1] > 200 and not (values % 1).any()
+
+
 def mixed() -> list[Table]:
     """Return the tables with categories, which load as DataFrames."""
     folder = os.environ.get("SPARSECLUST_DATA")
@@ -71,9 +82,9 @@ def mixed() -> list[Table]:
     return [Table(path, "mixed") for path in sorted(paths)]
 
 
-def variant(table: Table, rng: Rng) -> Case:
+def variant(table: Table, rng: Rng, prepared: bool = True) -> Case:
     """Return another task from a table: some of its classes, rows and columns, or among noise."""
-    case = table.load(prepared=rng.random() < 0.8)
+    case = table.load(prepared=rng.random() < 0.8 and prepared)
     rows = _some_rows(case.y, rng)
     y = np.unique(case.y[rows], return_inverse=True)[1]
     if table.family == "mixed":

@@ -4,7 +4,8 @@
     python bench/train_score.py --removals   # what each start and each measure is worth
 
 It needs torch, and SPARSECLUST_DATA with the corpus beside it. The score learns from the real
-tables, from tasks cut out of them, from `generated.py` and `mixed_tables.py`, and from the suites of `scenarios.py` on
+tables, from tasks cut out of them, from `generated.py` and `mixed_tables.py`,
+and from the suites of `scenarios.py` on
 seeds that no report uses. A fold's score has seen no task from that fold's real tables.
 """
 
@@ -46,6 +47,7 @@ SHARES = {
     "suite": 0.1,
     "in words": 0.1,
     "mixed": 0.1,
+    "counts": 0.05,
 }
 RECIPE = training.Recipe(networks=5, units=16, steps=1500, decay=3e-4, first_output=0.02)
 UNIT = 0.2  # of ARI, that an output of 1 stands for
@@ -69,6 +71,8 @@ def draw(kind: str, source, seed: int) -> tuple[Case, Rng]:
     rng = np.random.default_rng([seed, *str(getattr(source, "name", "")).encode()])
     if kind == "generated":
         return generated.make(seed), rng
+    if kind == "counts":
+        return real.variant(source, rng, prepared=False), rng
     if kind == "mixed":
         return mixed_tables.make(seed), rng
     if kind == "in words":
@@ -114,6 +118,7 @@ def tasks(n_generated: int, variants: int = 10, suite_seeds: int = 5) -> list[tu
     for table in real.tables() + real.mixed():
         count = {"tables": variants, "mixed": 2 * variants}.get(table.family, 0)
         found += [("in words", table, seed) for seed in seeds(count)]
+    found += [("counts", table, seed) for table in real.counts() for seed in seeds(variants)]
     found += [("mixed", None, seed) for seed in seeds(n_generated // 5)]
     found += [("suite", recipe, seed) for recipe in recipes for seed in seeds(suite_seeds)]
     return found + [("generated", None, seed) for seed in seeds(n_generated)]

@@ -1,7 +1,9 @@
 """Input as users hold it gives the result of clean input, or an error that names the cause."""
 
 import datetime
+import itertools
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -79,10 +81,12 @@ def test_column_names(kind, frame):
     X, _ = three_groups()
     model = fit(kind, frame(X))
     assert model.feature_names_in_.tolist() == NAMES
-    X[7, 2] = np.nan
     for method in methods(model):
-        with pytest.raises(ValueError, match="order"):
-            method(frame(X)[NAMES[::-1]])
+        np.testing.assert_array_equal(method(frame(X)[NAMES[::-1]]), method(frame(X)))
+    X[7, 2] = np.inf
+    for method in methods(model):
+        with pytest.raises(ValueError, match=r"lacks columns.*'f0'"):
+            method(frame(X)[NAMES[1:]])
         with pytest.raises(ValueError, match="row 7, column 'f2'"):
             method(frame(X))
     assert not hasattr(model.fit(three_groups()[0]), "feature_names_in_")
@@ -104,43 +108,71 @@ def test_nullable_and_mixed_numeric_columns():
 
 
 @pytest.mark.parametrize(
-    ("library", "column", "remedy"),
+    ("library", "column"),
     [
-        (pd, ["a", "b"] * 75, "OneHotEncoder"),
-        (pd, pd.Series(["1", "2"] * 75, dtype=object), "OneHotEncoder"),
-        (pd, pd.Categorical([1, 2] * 75), "OneHotEncoder"),
-        (pd, pd.date_range("2020", periods=150), "turn it into numbers"),
-        (pd, pd.to_timedelta(range(150), "D"), "turn it into numbers"),
-        (pd, pd.array([1, None] * 75, "Int64"), "SimpleImputer"),
-        (pd, pd.Series([1.0, pd.NA] * 75, dtype=object), "SimpleImputer"),
-        ("polars", lambda pl: pl.Series(["a", "b"] * 75), "OneHotEncoder"),
-        ("polars", lambda pl: pl.Series(["a", "b"] * 75, dtype=pl.Categorical), "OneHotEncoder"),
-        ("polars", lambda pl: pl.Series([datetime.date(2020, 1, 1)] * 150), "turn it into numbers"),
-        ("polars", lambda pl: pl.Series([1, None] * 75), "SimpleImputer"),
-        ("polars", lambda pl: pl.Series([True, None] * 75), "SimpleImputer"),
+        (pd, ["a", "b"] * 75),
+        (pd, pd.Series(["1", "2"] * 75, dtype=object)),
+        (pd, pd.date_range("2020", periods=150)),
+        (pd, pd.to_timedelta(range(150), "D")),
+        ("polars", lambda pl: pl.Series(["a", "b"] * 75)),
+        ("polars", lambda pl: pl.Series(["a", "b"] * 75, dtype=pl.Categorical)),
+        ("polars", lambda pl: pl.Series([datetime.date(2020, 1, 1)] * 150)),
     ],
 )
-def test_columns_that_are_not_numbers(library, column, remedy):
+def test_new_rows_must_have_numbers_where_the_fit_had(library, column):
     if library == "polars":
         library = pytest.importorskip(library)
         column = column(library)
     X, _ = three_groups()
     columns = dict(zip(NAMES, X.T, strict=True))
     model = fit(sc.LassoTMixture, library.DataFrame(columns))
-    for method in [model.fit, *methods(model)]:
-        with pytest.raises(ValueError, match=f"'f9'.*{remedy}"):
+    for method in methods(model):
+        with pytest.raises(ValueError, match=r"'f9' holds.*Convert it to numbers"):
             method(library.DataFrame(columns | {"f9": column}))
+
+
+class Endless:
+    """NumPy would descend into it for ever."""
+
+    def __len__(self):
+        return 10**6
+
+    def __getitem__(self, key):
+        return self
+
+
+@pytest.mark.parametrize(
+    ("thing", "name"),
+    [
+        (Endless(), "Endless"),
+        ([Endless()] * 3, "list of Endless"),
+        ([[Endless(), 1.0]] * 3, "cells are of type Endless"),
+        (itertools.count(), "count"),
+        (range(10**12), "range of int"),
+        ({"a": [1, 2]}, "dict"),
+        ("table.csv", "str"),
+        (Path("table.csv"), "Path"),
+        (["a text", "another"], "list of str"),
+        (None, "NoneType"),
+        (sc.KMeans(), "KMeans"),
+    ],
+    ids=lambda x: x if isinstance(x, str) else "",
+)
+def test_what_is_no_table_is_refused_by_its_type(thing, name):
+    model = fit(sc.KMeans, three_groups()[0])
+    for method in (model.fit, model.predict):
+        with pytest.raises(ValueError, match=f"must be a 2-D table.*{name}"):
+            method(thing)
 
 
 @each(FAMILIES)
 def test_arrays_that_are_not_real_numbers(kind):
     pl = pytest.importorskip("polars")
     X, _ = three_groups()
-    masked = np.ma.array(X, mask=np.arange(3000) == 142)
     cases = [
         (X + 1j, "Complex"),
-        (masked, "row 7, column 2.*SimpleImputer"),
-        (X.astype(str), "not numeric"),
+        (X.astype(str), "Column 0 holds numbers as text"),
+        (X.astype("S8"), "not numeric"),
         ([[1, 2], [3]], "same length"),
         (pl.DataFrame(X).lazy(), "lazy"),
     ]

@@ -102,25 +102,23 @@ def test_one_group_far_from_the_rest(kind, gap, dtype):
         assert 0.4 < variances.min() <= variances.max() < 2
 
 
-@pytest.mark.parametrize(
-    ("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")]
-)
+@pytest.mark.parametrize("value", [np.inf, -np.inf])
 @each(FAMILIES)
-def test_not_finite(kind, value, word):
+def test_not_finite(kind, value):
     X, _ = three_groups()
     model = fit(kind, X)
     X[7, 12] = value
     for method in [model.fit, *methods(model)]:
-        with pytest.raises(ValueError, match=f"{word} at row 7, column 12"):
+        with pytest.raises(ValueError, match="infinity at row 7, column 12"):
             method(X)
 
 
 def test_not_finite_in_a_late_block(backend):
     X, _ = three_groups(40_000)
     model = fit(sc.KMeans, X[:150])
-    X[39_999, 2] = np.nan
+    X[39_999, 2] = np.inf
     for method in (model.fit, model.predict):
-        with pytest.raises(ValueError, match="NaN at row 39999, column 2"):
+        with pytest.raises(ValueError, match="infinity at row 39999, column 2"):
             method(backend(X))
 
 

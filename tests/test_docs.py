@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
     ("name", "expected"),
     [
         ("cells", "4 clusters"),
-        ("mixed_table", "plan_premium"),
+        ("mixed_table", "plan = premium"),
         ("embeddings", "torch.Size"),
         ("demo", "flavanoids"),
     ],

@@ -153,8 +153,8 @@ def test_a_failed_or_interrupted_fit_changes_nothing(kind, monkeypatch):
     X, _ = three_groups()
     model = fit(kind, pd.DataFrame(X).add_prefix("f"))
     before = pickle.dumps(model)
-    with pytest.raises(ValueError, match="NaN"):
-        model.fit(X[:, :7] * np.nan)
+    with pytest.raises(ValueError, match="infinity"):
+        model.fit(X[:, :7] * np.inf)
 
     def interrupt(*args):
         raise KeyboardInterrupt

@@ -7,12 +7,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 ABSENT = [
+    "anndata",
     "array_api_strict",
     "dask",
     "distributed",
     "h5py",
     "matplotlib",
     "polars",
+    "pyarrow",
+    "scanpy",
     "tqdm",
     "xdist",
     "zarr",

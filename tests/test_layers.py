@@ -17,6 +17,7 @@ LAYERS = [
     "_search",
     "_refine",
     "_fit",
+    "_stream",
     "_estimators",
     "_inspect",
     "_io",

@@ -17,6 +17,7 @@ from ._estimators.papers import from_paper
 from ._estimators.sparse import SparseFuzzyCMeans, SparseKMeans, SparsePossibilisticCMeans
 from ._estimators.textbook import FuzzyCMeans, KMeans, PossibilisticCMeans
 from ._inspect.alternatives import alternatives
+from ._inspect.annotate import annotate
 from ._inspect.curves import gap_statistic, penalty_path
 from ._inspect.stability import stability
 from ._io.storage import load, save
@@ -38,6 +39,7 @@ __all__ = [
     "SparseKMeans",
     "SparsePossibilisticCMeans",
     "alternatives",
+    "annotate",
     "available_backends",
     "datasets",
     "from_paper",

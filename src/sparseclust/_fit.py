@@ -20,6 +20,7 @@ from ._methods.models import CMeansModel
 from ._refine.cmeans import refine_cmeans
 from ._refine.l1_bound import choose_bound
 from ._refine.mixture import refine_mixture
+from ._refine.raw_means import with_raw_means
 from ._refine.results import Fitted
 from ._refine.strays import described_without_strays
 from ._search import config
@@ -69,7 +70,8 @@ def _fits(described: Described, plan: Plan, rng: np.random.Generator, n: int) ->
         fitted = refine(problem, candidate, plan, rng)
         if plan.given_centers is None:
             fitted = numbered_by_appearance(fitted)
-        yield assessed(problem, _with_shares(described_without_strays(problem, fitted)))
+        fitted = _with_shares(described_without_strays(problem, fitted))
+        yield assessed(problem, with_raw_means(fitted))
 
 
 def _fits_of_best_number(
@@ -178,6 +180,7 @@ def numbered_by_appearance(fitted: Fitted) -> Fitted:
         clusters=fitted.clusters.reordered(order),
         centers=fitted.centers[order],
         restart=fitted.restart.reordered(order),
+        running=fitted.running and fitted.running.reordered(order),
     )
 
 

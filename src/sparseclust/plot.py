@@ -15,7 +15,7 @@ from ._data.dataset import Dataset, Output
 from ._data.transform import Transform
 from ._estimators.base import BaseClusterer
 from ._estimators.checks import check_integer
-from ._estimators.summary import marker_columns
+from ._estimators.markers import markers
 from ._estimators.wording import printable
 from ._inspect.curves import PenaltyPath
 from ._methods.models import MixtureModel
@@ -116,10 +116,11 @@ def heatmap(
     rows, labels = _thinned(model, X, check_integer("max_rows", max_rows, 1))
     top = check_integer("top", top, 1)
     c = model.n_clusters_
+    are_counts = model._schema.counts is not None
     ranked = [
         (rank, k, j)
-        for k, markers in enumerate(marker_columns(model, top))
-        for rank, j in enumerate(markers)
+        for k in range(c)
+        for rank, j in enumerate(markers(model._clusters, model._schema, k, top, are_counts))
     ]
     first = {j: (k, rank) for rank, k, j in sorted(ranked, reverse=True)}
     chosen = sorted(sorted(first, key=lambda j: first[j][::-1])[:top], key=first.__getitem__)

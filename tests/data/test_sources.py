@@ -69,12 +69,12 @@ def test_duplicate_entries_are_summed_in_a_copy():
     assert doubled.nnz == 2 * X.nnz
 
 
-def test_sparse_nan_is_located():
+def test_sparse_infinity_is_located():
     X = with_zeros()
     model = fit(sc.LassoKMeans, X)
-    X[149, 17] = np.nan
+    X[149, 17] = np.inf
     for method in (model.fit, model.predict):
-        with pytest.raises(ValueError, match="NaN at row 149, column 17"):
+        with pytest.raises(ValueError, match="infinity at row 149, column 17"):
             method(sparse.csc_array(X))
 
 

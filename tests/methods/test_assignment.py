@@ -33,7 +33,7 @@ def test_remembered_sums_follow_lloyd(hold, c, p, uses_bands, rng):
     data = replace(read_input(hold(X), None, None, rng.random(len(X))).data, n_clusters=c)
     assignment = Assignment(data.cached(), uses_bands)
     for _ in range(5):
-        counts, sums = assignment(centers, np.ones(p))
+        counts, sums, _ = assignment(centers, np.ones(p))
         expected = totals(X, data.weights, centers)
         # A band may miss a row or two in ten thousand.
         error = 2e-4 * len(X) if uses_bands else 1e-7
@@ -62,7 +62,7 @@ def test_a_cluster_that_loses_its_rows_is_exactly_empty(rng):
     assignment = Assignment(data, True)
     assignment(centers, np.ones(20))
     centers[1] = 100
-    counts, sums = assignment(centers, np.ones(20))
+    counts, sums, _ = assignment(centers, np.ones(20))
     assert counts[1] == 0
     assert not sums[1].any()
 

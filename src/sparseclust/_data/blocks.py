@@ -45,6 +45,23 @@ class Block:
             isinstance(Z, np.ndarray) and Z.shape[-1] >= _LONG_ROW and Z.strides[-1] == Z.itemsize
         )
 
+    @property
+    def values(self) -> Array:
+        """The entries that are stored. In a raw block, all others are 0."""
+        return self.Z
+
+    def holding(self, values: Array) -> Self:
+        """Return a raw block with other `values`."""
+        return replace(self, Z=values, squares=None)
+
+    def by_row(self, x: Array) -> Array:
+        """Line up one number for each row (n,) with `values`."""
+        return x[:, None]
+
+    def by_column(self, x: Array) -> Array:
+        """Line up one number for each column (p,) with `values`."""
+        return x
+
     def dot(self, M: Array) -> Array:
         """Return M (..., k, p) times the transposed rows: (..., k, n)."""
         return _product(M, self.Z.mT)
@@ -115,7 +132,7 @@ class Block:
 
     def select(self, columns: Array) -> Self:
         known = self.known and self.known.select(columns)
-        return replace(self, Z=take(self.Z, columns, axis=-1), known=known)
+        return replace(self, Z=take(self.Z, columns, axis=-1), squares=None, known=known)
 
     def mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
         """Apply a function entry by entry; its further arguments have one value for each column."""
@@ -193,6 +210,19 @@ class SparseBlock(Block):
 
     offset: Any = None
 
+    @property
+    def values(self) -> Array:
+        return self.Z.data
+
+    def holding(self, values: Array) -> Self:
+        return replace(self._filled(values, self.offset), squares=None)
+
+    def by_row(self, x: Array) -> Array:
+        return np.repeat(x, np.diff(self.Z.indptr))
+
+    def by_column(self, x: Array) -> Array:
+        return x.take(self.Z.indices)
+
     def dot(self, M: Host) -> Host:
         flat = M.reshape(-1, M.shape[-1])
         found = np.add((self.Z @ flat.T).T, (flat @ self.offset)[:, None], order="C")
@@ -219,7 +249,8 @@ class SparseBlock(Block):
 
     def select(self, columns: Host) -> Self:
         known = self.known and self.known.select(columns)
-        return replace(self, Z=self.Z[:, columns], offset=self.offset[columns], known=known)
+        Z = self.Z[:, columns]
+        return replace(self, Z=Z, offset=self.offset[columns], squares=None, known=known)
 
     def with_gaps(self) -> Self:
         gaps = np.isnan(self.Z.data)

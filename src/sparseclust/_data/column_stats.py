@@ -10,7 +10,6 @@ from .._array.device import Array, Host, namespace, to_host
 from .._array.ops import TINY, at_least, download, largest, total
 from .blocks import Block
 from .dataset import Dataset, Placed
-from .guard import has_nan
 from .sums import add_up
 from .transform import Transform
 
@@ -72,9 +71,9 @@ def describe(data: Dataset, center: Host | None = None) -> Table:
     sums, farthest = zip(*data.through(pilot).each(_scan), strict=True)
     weight, values, squares = (np.sum(field, axis=0) for field in zip(*sums, strict=True))
     if np.isnan(squares).any() and not data.has_gaps:
-        data.each(Dataset.require_finite)
-        if any(data.each(_holds_nan)):
-            return describe(_with_gaps(data))
+        data = checked(data)
+        if data.has_gaps:
+            return describe(data)
     known = weight / n if data.has_gaps else np.ones(pilot.width)
     first = values / np.where(known > 0, known * n, 1)
     second = squares / np.where(known > 0, known * n, 1)
@@ -118,8 +117,9 @@ def _with_gaps(data: Dataset) -> Dataset:
     return replace(data, has_gaps=True)
 
 
-def _holds_nan(data: Dataset) -> bool:
-    return any(has_nan(block.Z) for block in replace(data.raw(), preparation=None).blocks())
+def checked(data: Dataset) -> Dataset:
+    """Read all rows for values that are refused, and note whether any is missing."""
+    return replace(data, has_gaps=any(data.each(Dataset.require_finite)), guarded=False)
 
 
 def moments(data: Dataset, filled: bool = False) -> Moments:

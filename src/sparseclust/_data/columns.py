@@ -48,14 +48,13 @@ def positions_of(categorical: Any, schema: Schema) -> list[int]:
 
 def learn(frame: Frame, schema: Schema, named: list[int]) -> tuple[Host, Schema]:
     """Return a frame's numbers, and the schema with what its columns hold."""
-    kinds = frame.kinds()
-    for j in named:
-        kinds[j] = "declared"
+    own = frame.kinds()
+    kinds: list[Kind] = ["declared" if j in named else kind for j, kind in enumerate(own)]
     categories: dict[int, Category] = {}
     ignored: dict[int, str] = {}
     decoded: dict[int, Host] = {}
     for j in (j for j, kind in enumerate(kinds) if kind not in NUMERIC):
-        is_text = kinds[j] == "values" or (j in named and frame.kinds()[j] == "values")
+        is_text = own[j] == "values"
         found = _holdings(frame, j, kinds[j], is_text, schema.key(j))
         if isinstance(found, str):
             categories[j], ignored[j] = Category(()), found

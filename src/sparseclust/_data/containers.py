@@ -24,7 +24,16 @@ from . import columns, text
 from .dataset import Dataset
 from .frames import Distinct, as_frame
 from .schema import Category, Schema
-from .sources import FileSource, Source, SparseSource, require_whole_file, unmasked
+from .sources import (
+    FileSource,
+    Source,
+    SparseFileSource,
+    SparseSource,
+    is_sparse_file,
+    require_whole_file,
+    unmasked,
+    with_columns,
+)
 from .transform import Transform
 
 _RESHAPE = "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
@@ -41,6 +50,7 @@ class Input:
     schema: Schema
     given: Dataset  # over the caller's columns
     has_codes: bool  # whether a category there holds the positions of its levels, or the levels
+    mean_weight: float = 1.0  # of the rows that count, as the caller gave it
 
     def under(self, schema: Schema) -> "Input":
         data = self.given
@@ -64,12 +74,15 @@ def read_input(
     feature_names: Any = None,
 ) -> Input:
     """Learn what the columns of X hold, and decide where to work. No number is read."""
+    genes = tuple(X.var_names) if is_anndata(X) else None
     X = _as_table(X)
     frame = as_frame(X)
     _check_shape(frame or X)
     p = (frame or X).shape[1]
     schema = (
-        Schema(p) if frame is None else Schema(p, columns.names_of(frame.labels), frame.library)
+        Schema(p, genes)
+        if frame is None
+        else Schema(p, columns.names_of(frame.labels), frame.library)
     )
     if feature_names is not None:
         schema = _named(schema, feature_names)
@@ -84,11 +97,16 @@ def read_new_rows(
     X: Any, schema: Schema, owner: str, backend: str | None, device: Any, sample_weight: Any = None
 ) -> Input:
     """Like `read_input`, for the columns that an estimator named `owner` was fitted on."""
+    genes = tuple(X.var_names) if is_anndata(X) and schema.names else None
     X = _as_table(X)
     frame = as_frame(X)
     _check_shape(frame or X)
     if frame is not None:
         X = columns.apply(frame, schema, owner)
+    elif genes is not None:
+        places = columns.places_by_name(genes, schema, owner)
+        if genes != schema.names:
+            X = with_columns(X, np.array([places.get(j, 0) for j in range(schema.n_inputs)]))
     else:
         columns.require_width(X.shape[1], False, schema, owner)
         for j in schema.levelled:
@@ -113,12 +131,15 @@ def _opened(
         working_device = HOST
     kind, source = _open(array)
     # Sparse rows are centred through the parameters, which cancels in float32.
-    dtype = min("float64" if source.is_sparse else output_dtype, working_device.widest)
+    dtype = min("float64" if source.has_sparse_rows else output_dtype, working_device.widest)
     identity = Transform.identity(source.n_columns)
     data = kind(source, identity, working_device, dtype, names=schema.names)
+    mean_weight = 1.0
     if sample_weight is not None:
-        data = data.reweighted(_row_weights(sample_weight, source.n_rows))
-    return Input(data, output_device, output_dtype, schema, data, has_codes).under(schema)
+        weights, mean_weight = _row_weights(sample_weight, source.n_rows)
+        data = data.reweighted(weights)
+    given = Input(data, output_device, output_dtype, schema, data, has_codes, mean_weight)
+    return given.under(schema)
 
 
 def _codes(category: Category) -> Host:
@@ -177,12 +198,21 @@ def _open(array: Any) -> tuple[type[Dataset], Source]:
         return DaskDataset, DaskSource(array)
     if sparse.issparse(array):
         return Dataset, SparseSource(array)
+    if is_sparse_file(array):
+        return Dataset, SparseFileSource(array)
     in_memory = isinstance(array, np.ndarray) or is_device_array(array)
     return Dataset, Source(array) if in_memory else FileSource(array)
 
 
 def _as_table(X: Any) -> Any:
     """Return a frame, or an array that can be sliced by rows. Nothing unknown is iterated over."""
+    if is_anndata(X):
+        if X.X is None:
+            raise ValueError(
+                "This AnnData has no X. Pass a layer, with var_names as feature_names."
+            )
+        # Only a file that is stored by row can be read in blocks of rows.
+        return _as_table(X.X.to_memory() if is_sparse_file(X.X, "csc") else X.X)
     if isinstance(X, np.memmap):
         require_whole_file(X)
         return X
@@ -199,6 +229,10 @@ def _as_table(X: Any) -> Any:
     if _is_array(X):
         return np.asarray(X)
     return _from_rows(X)
+
+
+def is_anndata(X: Any) -> bool:
+    return all(hasattr(type(X), name) for name in ("X", "obs", "var_names"))
 
 
 def _is_array(X: Any) -> bool:
@@ -265,8 +299,8 @@ def _floating_type(array: Any, device: Device) -> str:
     return device.widest
 
 
-def _row_weights(sample_weight: Any, n: int) -> Host | None:
-    """Return weights of at most 1, or None if all are equal."""
+def _row_weights(sample_weight: Any, n: int) -> tuple[Host | None, float]:
+    """Return weights of at most 1, or None if all are equal, and the mean of the positive ones."""
     weights = to_host(sample_weight)
     if weights.dtype.kind not in "biufO":
         raise ValueError(f"sample_weight must hold real numbers; got dtype {weights.dtype}.")
@@ -279,5 +313,6 @@ def _row_weights(sample_weight: Any, n: int) -> Host | None:
         )
     if not weights.any():
         raise ValueError("Every sample_weight is zero; at least one weight must be positive.")
-    weights /= weights.max()
-    return None if weights.min() == 1 else weights
+    top = weights.max()
+    weights /= top
+    return None if weights.min() == 1 else weights, float(top * weights[weights > 0].mean())

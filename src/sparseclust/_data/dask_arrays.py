@@ -39,6 +39,10 @@ class DaskSource(Source):
         chunks = map(_Chunk, self.X.to_delayed()[:, 0], edges[:-1], edges[1:])
         self.chunks = [chunk for chunk in chunks if chunk.stop > chunk.start]
 
+    @property
+    def has_sparse_rows(self) -> bool:
+        return bool(sparse.issparse(self.X._meta))
+
     def encoded(self, encoding: Encoding) -> Source:
         chunks = (self.X.chunks[0], (encoding.width,))
         meta = np.empty((0, 0))

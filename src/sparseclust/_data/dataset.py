@@ -247,10 +247,15 @@ class Dataset:
             order
         ]
 
-    def require_finite(self) -> None:
-        """Raise on the first value that is refused, in any column."""
+    def require_finite(self) -> bool:
+        """Raise on the first value that is refused, in any column. Tell whether any is missing."""
+        has_gaps = False
         for span in self._sizes.spans(self.n_rows, self.source.n_columns):
-            self._require_finite(self.source.read(span, None), span)
+            raw = self.source.read(span, None)
+            if not lies_within(raw, math.inf):
+                self._require_finite(raw, span)
+                has_gaps |= has_nan(raw)
+        return has_gaps
 
     def _require_finite(self, raw: Any, span: slice) -> None:
         require_finite(raw, self.first_row + span.start, self.names, self.gap_refusal)

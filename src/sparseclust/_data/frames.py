@@ -131,10 +131,11 @@ class _Objects:
         self.shape = (X.shape[0], X.shape[1])
 
     def kinds(self) -> list[Kind]:
-        return ["values"] * self.shape[1]
+        plain = {float, int, bool}
+        return ["number" if set(map(type, x)) <= plain else "values" for x in self._X.T]
 
     def numbers(self, columns: Sequence[int], dtype: str) -> Host:
-        return self._X[:, columns].astype(dtype)
+        return self._X[:, columns].astype(dtype, order="C")
 
     def distinct(self, j: int, rows: Host | None = None) -> Distinct:
         return _distinct(self._X[slice(None) if rows is None else rows, j].tolist())

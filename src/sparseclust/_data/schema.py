@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._array.device import Host
+from .counts import Counts
 from .encoding import Encoding
 from .preparation import Preparation
 
@@ -28,6 +29,7 @@ class Schema:
     ignored: dict[int, str] = field(default_factory=dict)  # with the reason
     one_hot: tuple[range, ...] = ()  # the caller's own 0/1 columns that make one category
     unrelated: tuple[int, ...] = ()  # of those columns, the ones that the fit has no use for
+    counts: Counts | None = None
 
     @cached_property
     def owners(self) -> Host:
@@ -81,7 +83,10 @@ class Schema:
     @cached_property
     def preparation(self) -> Preparation | None:
         unused = {*self.categories, *self.ignored, *self.unrelated} - {*self.levelled}
-        return Preparation(np.isin(self.owners, list(unused))) if unused else None
+        if not (unused or self.counts):
+            return None
+        mask = np.isin(self.owners, list(unused)) if unused else None
+        return Preparation(mask, self.counts, hides_means=bool(self.counts or self.unrelated))
 
     def without(self, columns: list[int]) -> Self:
         """Drop some categories, each given by its first column."""

@@ -4,9 +4,10 @@ import os
 from typing import Any
 
 import numpy as np
+from array_api_compat import is_dask_array
 from scipy import sparse
 
-from .._array.device import HOST, Array, Host, device_of
+from .._array.device import HOST, Array, Host, device_of, is_device_array
 from .._array.ops import pick
 from .blocks import host_rows
 from .encoding import Encoding
@@ -27,6 +28,10 @@ class Source:
         self.in_memory = not isinstance(X, np.memmap)
         self.is_sparse = False
         self.density = 1.0
+
+    @property
+    def has_sparse_rows(self) -> bool:
+        return self.is_sparse
 
     def expect(self, rows: Host) -> None:
         """Take note that these rows will be asked for after the next pass."""
@@ -88,6 +93,27 @@ class SparseSource(Source):
         return self.X[rows] if columns is None else self.X[rows][:, columns]
 
 
+class SparseFileSource(Source):
+    """A CSR matrix on disk, as a backed AnnData holds it."""
+
+    is_thread_safe = False
+
+    def __init__(self, X: Any) -> None:
+        super().__init__(X)
+        self.in_memory = False
+        self.is_sparse = True
+        probed = self.read(np.unique(np.linspace(0, self.n_rows - 1, 64).astype(int)), None)
+        self.density = max(probed.nnz / probed.shape[0], 1) / self.n_columns
+
+    def read(self, rows: slice | Host, columns: Host | None) -> Any:
+        if isinstance(rows, slice):
+            part = self.X[rows]
+        else:
+            distinct, order = np.unique(rows, return_inverse=True)
+            part = self.X[distinct][order]
+        return SparseSource(part).read(slice(None), columns)
+
+
 class FileSource(Source):
     """An on-disk array that can only be sliced by rows, such as an HDF5 or Zarr dataset."""
 
@@ -142,6 +168,31 @@ class FileSource(Source):
             low, high = np.searchsorted(self._expected, [first, stop])
             self._set_aside |= {int(i): held[i - first].copy() for i in self._expected[low:high]}
         return first, held
+
+
+class _SomeColumns:
+    """Columns of a file, picked as its rows are read."""
+
+    def __init__(self, X: Any, columns: Host) -> None:
+        self._X = X
+        self._columns = columns
+        self.shape = (X.shape[0], len(columns))
+        self.dtype = X.dtype
+        self.format = getattr(X, "format", None)
+
+    def __getitem__(self, rows: slice | Host) -> Any:
+        return self._X[rows][:, self._columns]
+
+
+def with_columns(X: Any, columns: Host) -> Any:
+    if is_device_array(X):
+        return pick(X, columns, axis=1)
+    is_at_hand = isinstance(X, np.ndarray) or sparse.issparse(X) or is_dask_array(X)
+    return X[:, columns] if is_at_hand else _SomeColumns(X, columns)
+
+
+def is_sparse_file(X: Any, layout: str = "csr") -> bool:
+    return getattr(X, "format", None) == layout and not sparse.issparse(X)
 
 
 def unmasked(X: Any) -> Any:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
+from datetime import timedelta
 from numbers import Number
 from typing import Any
 
@@ -61,7 +62,7 @@ def as_numbers(column: Distinct, name: str | int) -> Host:
     known = [x for x in column.values if not is_missing(x)]
     if any(isinstance(x, complex) for x in known):
         raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
-    if any(isinstance(x, str | bytes) or hasattr(x, "isoformat") for x in known):
+    if any(isinstance(x, str | bytes | timedelta) or hasattr(x, "isoformat") for x in known):
         raise numbers_as_text(column, name)
     numbers = [math.nan if is_missing(x) else float(x) for x in column.values]
     return np.array([*numbers, math.nan])[column.codes]

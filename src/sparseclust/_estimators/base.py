@@ -14,6 +14,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _fit
@@ -25,13 +26,16 @@ from .._data.containers import Input, read_input, read_new_rows
 from .._data.dataset import Dataset, Kernel, Output
 from .._data.schema import Schema
 from .._methods.cmeans import CMeans
+from .._methods.feature_weights import L1Bound
 from .._methods.loop import Stop
 from .._methods.tmixture import TMixture
 from .._refine.results import Clusters, Fitted
+from .._refine.running import Running
 from .._search.plan import Plan
 from .._search.survey import surveyed
+from .._stream.update import Previous, updated
 from .checks import MAX_CLUSTERS, check_flag, check_integer, check_number, seeding
-from .columns import by_input, with_encoded_centers
+from .columns import by_input, for_schema
 from .diagnostics import progress_bar, warn_about
 from .profiles import profile_table
 from .summary import Summary, summarise
@@ -68,6 +72,7 @@ class _Attributes:
     _schema: Schema
     _model: Any
     _clusters: Clusters
+    _running: Running | None
     _precision: str
     _difference: str | None
 
@@ -117,6 +122,40 @@ class BaseClusterer(
             fitted = next(_fit.fit(job.input.data, job.plan, job.rng))
             model = job.blank._holding(fitted, job.input)
         warn_about(fitted, job.plan)
+        self.__dict__ = model.__dict__
+        return self
+
+    @available_if(lambda self: self._gap_refusal() is None)
+    def partial_fit(
+        self, X: Any, y: None = None, sample_weight: Any = None, *, feature_names: Any = None
+    ) -> Self:
+        """Add a batch of rows to the fit, or start one.
+
+        The first batch is searched as in `fit`, so it should be a large one. Later ones add to
+        sums over all columns: a dropped column can return, and a new group can earn a cluster.
+        Clusters keep their numbers. `labels_` is of the last batch.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            Relative to those of the other batches, where none means 1.
+        feature_names : sequence of str, optional
+            Names for the columns of a first batch that has none.
+
+        Returns
+        -------
+        self
+            With the batch added; or unchanged, if that fails or is interrupted.
+        """
+        if hasattr(self, "labels_"):
+            model = self._continued(self._read(X, sample_weight))
+        else:
+            with self._job(X, sample_weight, feature_names) as job:
+                fitted = next(_fit.fit(job.input.data, job.plan, job.rng))
+                model = job.blank._holding(fitted, job.input)
         self.__dict__ = model.__dict__
         return self
 
@@ -180,13 +219,15 @@ class BaseClusterer(
         check_is_fitted(self)
         return profile_table(self)
 
-    def summary(self, n_markers: int = 5) -> Summary:
+    def summary(self, n_markers: int = 5, *, raised_only: bool = False) -> Summary:
         """Describe each cluster by its size and the columns that most set it apart.
 
         Parameters
         ----------
         n_markers : int, default=5
             The most columns to show for a cluster.
+        raised_only : bool, default=False
+            Whether to show only columns in which the cluster is higher than the other rows.
 
         Returns
         -------
@@ -194,7 +235,9 @@ class BaseClusterer(
             Print it, show it in a notebook, or read its fields.
         """
         check_is_fitted(self)
-        return summarise(self, check_integer("n_markers", n_markers, 1))
+        return summarise(
+            self, check_integer("n_markers", n_markers, 1), check_flag("raised_only", raised_only)
+        )
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _READ_ONLY:
@@ -249,19 +292,43 @@ class BaseClusterer(
         bar = progress_bar(type(self).__name__, verbose)
         with given.data.device.computing(), own_threads(), bar as progress:
             given = surveyed(given, plan)
-            plan = with_encoded_centers(plan, given.schema)
+            plan = for_schema(plan, given.schema)
             given = replace(given, data=self._admit(given.data, plan))
             blank = copy.copy(self)
             blank.__dict__ = {name: x for name, x in vars(self).items() if not name.endswith("_")}
             blank._schema = given.schema
             yield Job(given, replace(plan, progress=progress), rng, blank)
 
+    def _continued(self, given: Input) -> Self:
+        if self._running is None:
+            raise ValueError(
+                "This model lacks the sums that partial_fit adds to: it was saved by release "
+                "0.1.0, or fitted with full covariances. Fit it again."
+            )
+        plan = self._plan()
+        if plan.n_clusters not in (None, self.n_clusters_):
+            raise ValueError(
+                f"n_clusters is {plan.n_clusters}, but the fit so far has {self.n_clusters_}. "
+                "Call fit to start again."
+            )
+        if isinstance(plan.method, CMeans) and hasattr(self, "l1_bound_"):
+            plan = replace(plan, method=replace(plan.method, weight_rule=L1Bound(self.l1_bound_)))
+        history = to_host(self.objective_history_)
+        old = Previous(self._model, self._clusters, self._running, self.evidence_, history)
+        with given.data.device.computing(), own_threads():
+            return self._holding(updated(old, given.data, given.mean_weight, plan), given)
+
     def _holding(self, fitted: Fitted, given: Input) -> Self:
         """Return a copy of this estimator with the attributes of a fit."""
         attributes = self._by_input(fitted)
         by_row = self._row_attributes(fitted, given)
-        clusters = replace(fitted.clusters, is_weighted=given.data.weights is not None)
-        if fitted.data.is_on_host:
+        is_weighted = fitted.clusters.is_weighted or given.data.weights is not None
+        clusters = replace(fitted.clusters, is_weighted=is_weighted)
+        running = fitted.running
+        is_first = running is None or running.n_batches == 1
+        if running is not None and is_first:
+            running = replace(running, weight_unit=given.mean_weight)
+        if fitted.data.is_on_host and is_first:
             # The fit's last count may have left out a row or two on a boundary.
             labels = to_host(by_row["labels_"])
             mass = np.bincount(labels, given.data.weights, len(clusters.mass)).astype(float)
@@ -275,6 +342,7 @@ class BaseClusterer(
             **by_row,
             _model=fitted.model,
             _clusters=clusters,
+            _running=running,
             _precision=fitted.data.dtype,
             _difference=None,
         )

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .._array.device import HOST
+from .._data.blocks import Block
 from .._data.schema import Schema
 from .._refine.results import Clusters
 from .._search.plan import GivenCenters, Plan
@@ -21,6 +23,8 @@ def by_input(attributes: dict[str, Any], clusters: Clusters, schema: Schema) -> 
         "n_features_in_": schema.n_inputs,
         "ignored_features_": {schema.key(j): reason for j, reason in schema.ignored.items()},
     }
+    if schema.counts is not None:
+        found["scaling_"] = "counts"
     if schema.names is not None:
         found["feature_names_in_"] = np.array(schema.names, object)
     if "feature_weights_" in attributes and schema.levelled:
@@ -32,7 +36,13 @@ def by_input(attributes: dict[str, Any], clusters: Clusters, schema: Schema) -> 
     return attributes | found
 
 
-def with_encoded_centers(plan: Plan, schema: Schema) -> Plan:
+def for_schema(plan: Plan, schema: Schema) -> Plan:
+    """Return the plan for encoded columns. Counts, once prepared, are searched as any table is."""
+    plan = replace(plan, scaling="auto") if plan.scaling == "counts" else plan
+    return _with_encoded_centers(plan, schema)
+
+
+def _with_encoded_centers(plan: Plan, schema: Schema) -> Plan:
     """Check the caller's first centres. A category has none, and takes no part in the start."""
     centers = plan.given_centers
     if centers is None:
@@ -46,7 +56,9 @@ def with_encoded_centers(plan: Plan, schema: Schema) -> Plan:
         )
     is_number = ~np.isnan(schema.of_numbers(np.zeros(len(schema.owners))))
     if np.isnan(centers[:, is_number]).any():
-        raise ValueError("init must hold finite centres in every column of numbers; it has NaN.")
-    return replace(
-        plan, seeding=GivenCenters(np.where(is_number, centers, np.nan)[:, schema.owners])
-    )
+        raise ValueError("init must be finite in every column of numbers; it has NaN.")
+    if schema.preparation is not None and schema.counts is not None:
+        rows = Block(np.where(is_number, centers, 0))
+        centers = schema.preparation.on(HOST, "float64", None)(rows).Z
+    centers = np.where(is_number, centers, np.nan)[:, schema.owners]
+    return replace(plan, seeding=GivenCenters(centers))

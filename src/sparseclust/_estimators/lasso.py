@@ -44,9 +44,9 @@ class LassoKMeans(_LassoClusterer):
         such columns keeps only as many as make the groups.
     max_features : int or None, default=None
         Raise the penalty until at most this many columns are kept.
-    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
-        The units in which columns are compared. None keeps those of X, and "auto" tries each that
-        may suit.
+    scaling : str or None, default="auto"
+        The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
+        "counts", or None for those of X. "auto" tries each that may suit.
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.
@@ -140,9 +140,9 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
     m : float or "auto", default="auto"
         The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
         stay apart.
-    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
-        The units in which columns are compared. None keeps those of X, and "auto" tries each that
-        may suit.
+    scaling : str or None, default="auto"
+        The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
+        "counts", or None for those of X. "auto" tries each that may suit.
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.
@@ -241,9 +241,9 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
     exclusive : bool, default=True
         Whether a row is typical of its nearest cluster only. Under the textbook rule, False,
         clusters often coincide.
-    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
-        The units in which columns are compared. None keeps those of X, and "auto" tries each that
-        may suit.
+    scaling : str or None, default="auto"
+        The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
+        "counts", or None for those of X. "auto" tries each that may suit.
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace
-from .._data.blocks import Block
+from .._array.device import Array, Host
 from .._data.dataset import Dataset, Output
 from .._methods.covariances import FullCovariance
 from .._methods.models import MixtureModel
@@ -61,13 +60,7 @@ class MixtureClusterer(_MixtureAttributes, OutlierMixin, SoftMixin, BaseClustere
         """
         data = self._read(X, sample_weight).data
         with data.device.computing():
-            log_densities = self._model.log_densities(data)
-
-            def kernel(block: Block) -> Array:
-                values = block.weigh(log_densities(block))
-                return namespace(values).sum(values, keepdims=True)
-
-            return float(data.sum(kernel)[0]) / data.n_counted
+            return float(self._model.mean_log_density(data))
 
     def _m(self) -> float:
         return check_number("m", self.m, "[1, 5]")

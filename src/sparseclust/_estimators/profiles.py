@@ -13,7 +13,8 @@ def profile_table(model: "BaseClusterer") -> Any:
     clusters = model._clusters
     schema = model._schema
     has_mean = clusters.mass[:, None] > 0 if clusters.known is None else clusters.known > 0
-    means = np.where(has_mean, clusters.means, np.nan)
+    raw: Any = clusters.raw
+    means = np.where(has_mean, raw[0] if schema.counts else clusters.means, np.nan)
     table: dict[str, Any] = {}
     for j in model._ranked_columns():
         for column in range(*np.searchsorted(schema.owners, [j, j + 1])):

@@ -34,9 +34,9 @@ class SparseKMeans(_SparseClusterer):
         The largest number that "auto" tries.
     l1_bound : float or "auto", default="auto"
         The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
-    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
-        The units in which columns are compared. None keeps those of X, and "auto" tries each that
-        may suit.
+    scaling : str or None, default="auto"
+        The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
+        "counts", or None for those of X. "auto" tries each that may suit.
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.
@@ -120,9 +120,9 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
     m : float or "auto", default="auto"
         The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
         stay apart.
-    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
-        The units in which columns are compared. None keeps those of X, and "auto" tries each that
-        may suit.
+    scaling : str or None, default="auto"
+        The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
+        "counts", or None for those of X. "auto" tries each that may suit.
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.
@@ -206,9 +206,9 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
     exclusive : bool, default=True
         Whether a row is typical of its nearest cluster only. Under the textbook rule, False,
         clusters often coincide.
-    scaling : {"auto", "standard", "asinh", "local", "log", "damped"} or None, default="auto"
-        The units in which columns are compared. None keeps those of X, and "auto" tries each that
-        may suit.
+    scaling : str or None, default="auto"
+        The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
+        "counts", or None for those of X. "auto" tries each that may suit.
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
         are "auto" too.

@@ -52,10 +52,12 @@ class WeightedClusterer(_WeightedAttributes, BaseClusterer):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ScalingClusterer(OutlierMixin, WeightedClusterer):
-    scaling: Literal["auto", "standard", "asinh", "local", "log", "damped"] | None = "auto"
+    scaling: Literal["auto", "standard", "asinh", "local", "log", "damped", "counts"] | None = (
+        "auto"
+    )
 
     def _plan(self) -> Plan:
-        scaling = check_choice("scaling", self.scaling, ("auto", *scalings.NAMES))
+        scaling = check_choice("scaling", self.scaling, ("auto", *scalings.NAMES, "counts"))
         return replace(super()._plan(), scaling=scaling)
 
 

@@ -13,6 +13,7 @@ from .._estimators.checks import check_integer, check_number, l1_bound, lasso
 from .._methods.cmeans import CMeans
 from .._methods.feature_weights import L1Bound, Lasso
 from .._refine.l1_bound import choose_bound
+from .._refine.raw_means import with_raw_means
 from .._refine.results import Fitted
 from .._search.gap import N_SHUFFLES, GapCurve
 from .._search.plan import Plan
@@ -85,7 +86,7 @@ def penalty_path(
     grid = _grid(estimator, "penalty", penalties)
     size = check_integer("n_penalties", n_penalties, 1)
     with estimator._job(X, sample_weight) as job:
-        steps = [job.blank._by_input(fitted) for fitted in _walk(job, grid, size)]
+        steps = [job.blank._by_input(with_raw_means(fitted)) for fitted in _walk(job, grid, size)]
 
     def stacked(*names: str) -> Array:
         values = [next(step[name] for name in names if name in step) for step in steps]

@@ -14,7 +14,7 @@ from .._array.threads import own_threads
 from .._data.dataset import Dataset
 from .._estimators.base import BaseClusterer, exported
 from .._estimators.checks import check_integer, check_number
-from .._estimators.columns import with_encoded_centers
+from .._estimators.columns import for_schema
 from .._estimators.wording import aligned, html_block, html_row, printable
 from .comparing import compared_rows, labels_of, require_estimator
 
@@ -121,7 +121,7 @@ def stability(
     c = whole.n_clusters_
     given = whole._read(X, sample_weight)
     given.data.each(Dataset.require_finite)
-    plan = with_encoded_centers(replace(whole._plan(), n_clusters=c), whole._schema)
+    plan = for_schema(replace(whole._plan(), n_clusters=c), whole._schema)
     data = whole._admit(replace(given.data.raw(), guarded=False), plan)
 
     rows = compared_rows(data, rng)

@@ -7,9 +7,11 @@ import numpy as np
 
 from .._array.device import Host
 from .._data.schema import Schema
+from .._data.transform import Transform
 from .._methods.memberships import Fuzzy, Possibilistic
 from .._methods.models import CMeansModel, Model
 from .._refine.results import Clusters
+from .._refine.running import Running
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Contents:
     precision: str
     output_config: dict[str, str] | None  # of scikit-learn's `set_output`
     difference: str | None = None
+    running: Running | None = None
 
     def check(self) -> None:
         """Raise a ValueError unless the arrays fit together and hold values that a fit can give."""
@@ -30,22 +33,19 @@ class Contents:
         transform = model.transform
         c, p = self.clusters.means.shape
         width = transform.width
-        columns = transform.columns
-        _require(columns.dtype.kind == "i" and width > 0 and (np.diff([-1, *columns, p]) > 0).all())
+        _check_transform(transform, p)
         _require(self.precision in ("float32", "float64") and self.clusters.support.dtype == bool)
         self._check_columns(c, p)
+        if self.running is not None:
+            _check_running(self.running, c, p)
         _finite(self.clusters.means, (c, p))
         _finite(self.clusters.mass, (c,))
         _finite(self.clusters.std, (p,))
         _finite(self.clusters.support, (p,))
         _finite(model.centers, (c, width))
-        for values in (transform.center, transform.scale, *(transform.asinh or ())):
-            _finite(values, (width,))
-        _require((transform.scale > 0).all())
         if isinstance(model, CMeansModel):
             _finite(model.weights, (width,))
-            if model.shares is not None:
-                _finite(model.shares, (c,))
+            _finite_or_none(model.shares, (c,))
             _require((model.weights >= 0).all() and model.unit > 0)
             _require(
                 not isinstance(model.membership, Fuzzy | Possibilistic) or model.membership.m > 1
@@ -77,6 +77,10 @@ class Contents:
         _require(schema.names is None or len(schema.names) == n)
         _require(schema.library in (None, "pandas", "polars", "pyarrow", "modin", "cudf"))
         _finite(self.attributes["feature_importances_"], (n,))
+        if schema.counts is not None:
+            _require(schema.counts.depth > 0 and self.clusters.raw is not None)
+            _finite_or_none(schema.counts.weights, (p,))
+        _finite_or_none(self.clusters.raw, (3 if schema.counts else 1, c, p))
         has_mean = np.ones((c, p), bool)
         if self.clusters.known is not None:
             _finite(self.clusters.known, (c, p))
@@ -84,6 +88,39 @@ class Contents:
         has_mean = schema.of_numbers(has_mean) == 1
         centers = self.attributes["cluster_centers_"]
         _require(centers.shape == (c, n) and np.isfinite(centers[has_mean]).all())
+        if (covariances := self.attributes.get("covariances_")) is not None:
+            variances = covariances if covariances.ndim == 1 else covariances[0].diagonal()
+            _require(np.isfinite(variances[~np.isnan(schema.of_numbers(np.zeros(p)))]).all())
+
+
+def _check_transform(transform: Transform, p: int) -> None:
+    columns = transform.columns
+    _require(columns.dtype.kind == "i" and len(columns) and (np.diff([-1, *columns, p]) > 0).all())
+    for values in (transform.center, transform.scale, *(transform.asinh or ())):
+        _finite(values, columns.shape)
+    _require((transform.scale > 0).all())
+
+
+def _check_running(running: Running, c: int, p: int) -> None:
+    _check_transform(running.transform, p)
+    width = running.transform.width
+    k = len(running.owners)
+    _require(running.owners.dtype.kind == "i" and {*running.owners, -1} == {*range(-1, c)})
+    for values in (running.floor, running.spread, running.frozen):
+        _finite_or_none(values, (width,))
+    for tally, size in ((running.parts, k), (running.soft, c), (running.shown, k)):
+        if tally is not None:
+            _finite(tally.mass, (size,))
+            _finite(tally.cells, (size, 1 if tally.stats.known is None else width))
+            _finite(tally.means, (size, width))
+            _finite(tally.scatter, (width,))
+    if running.raw is not None:
+        _finite(running.raw, (len(running.raw), k, p))
+
+
+def _finite_or_none(values: Host | None, shape: tuple[int, ...]) -> None:
+    if values is not None:
+        _finite(values, shape)
 
 
 def _finite(values: Host, shape: tuple[int, ...]) -> None:

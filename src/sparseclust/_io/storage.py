@@ -67,6 +67,7 @@ def save(model: BaseClusterer, path: FilePath) -> None:
         precision=model._precision,
         output_config=getattr(model, "_sklearn_output_config", None),
         difference=model._difference,
+        running=model._running,
     )
     archive.write(path, {"format": _FORMAT, "version": VERSION} | version2.write(contents))
 
@@ -113,6 +114,7 @@ def load(path: FilePath, backend: str | None = None, device: Any = None) -> Base
         _schema=contents.schema,
         _precision=contents.precision,
         _difference=contents.difference,
+        _running=contents.running,
     )
     if contents.output_config:
         model.set_output(**contents.output_config)

@@ -1,19 +1,28 @@
 """The writer and the reader of format version 2.
 
-It adds what the columns hold, missing cells, the row step of the cosine, the outlier scale of
-k-means and c-means, and the clusters that touch. Keys are literal, so that records can be renamed
-without changing a file.
+It adds what the columns hold, missing cells, the row steps of counts and the cosine, the outlier
+scale of k-means and c-means, the clusters that touch, and the sums that `partial_fit` adds to. Keys
+are literal, so that records can be renamed without changing a file.
 """
 
 from itertools import starmap
 from typing import Any
 
+from .._data.counts import Counts
 from .._data.schema import Category, Schema
 from .._data.transform import Asinh, Transform
+from .._methods.centers import CenterRule, Means, Spherical
 from .._methods.memberships import Fuzzy, Hard, Membership, Possibilistic
 from .._methods.models import CMeansModel, MixtureModel, Model
 from .._refine.results import Clusters
+from .._refine.running import Running, Tally
 from .contents import Contents
+
+_CENTER_RULES: dict[str, CenterRule] = {
+    "means": Means(),
+    "about zero": Spherical(centered=False),
+    "about the mean": Spherical(centered=True),
+}
 
 
 def write(contents: Contents) -> dict[str, Any]:
@@ -32,8 +41,10 @@ def write(contents: Contents) -> dict[str, Any]:
             "touching": clusters.touching,
             "is_weighted": clusters.is_weighted,
             "known": clusters.known,
+            "raw": clusters.raw,
         },
         "columns": _schema_fields(contents.schema),
+        "sums": contents.running and _running_fields(contents.running),
         "precision": contents.precision,
         "output_config": contents.output_config,
         "difference": contents.difference,
@@ -55,11 +66,13 @@ def read(header: dict[str, Any]) -> Contents:
             clusters["touching"],
             clusters["is_weighted"],
             clusters["known"],
+            clusters["raw"],
         ),
         schema=_schema(header["columns"]),
         precision=header["precision"],
         output_config=header["output_config"],
         difference=header["difference"],
+        running=header["sums"] and _running(header["sums"]),
     )
 
 
@@ -75,6 +88,8 @@ def _schema_fields(schema: Schema) -> dict[str, Any]:
         "ignored": schema.ignored,
         "one_hot": {block.start: block.stop for block in schema.one_hot},
         "unrelated": list(schema.unrelated),
+        "counts": schema.counts
+        and {"depth": schema.counts.depth, "weights": schema.counts.weights},
     }
 
 
@@ -89,7 +104,59 @@ def _schema(fields: dict[str, Any]) -> Schema:
         ignored=fields["ignored"],
         one_hot=tuple(starmap(range, fields["one_hot"].items())),
         unrelated=tuple(fields["unrelated"]),
+        counts=fields["counts"] and Counts(fields["counts"]["depth"], fields["counts"]["weights"]),
     )
+
+
+def _running_fields(running: Running) -> dict[str, Any]:
+    return {
+        "transform": _transform_fields(running.transform),
+        "parts": _tally_fields(running.parts),
+        "owners": running.owners,
+        "floor": running.floor,
+        "spread": running.spread,
+        "soft": running.soft and _tally_fields(running.soft),
+        "shown": running.shown and _tally_fields(running.shown),
+        "raw": running.raw,
+        "centers": next(name for name, x in _CENTER_RULES.items() if x == running.center_rule),
+        "frozen": running.frozen,
+        "least_penalty": running.least_penalty,
+        "most_columns": running.most_columns,
+        "weight_unit": running.weight_unit,
+        "n_batches": running.n_batches,
+    }
+
+
+def _running(fields: dict[str, Any]) -> Running:
+    return Running(
+        transform=_transform(fields["transform"]),
+        parts=_tally(fields["parts"]),
+        owners=fields["owners"],
+        floor=fields["floor"],
+        spread=fields["spread"],
+        soft=fields["soft"] and _tally(fields["soft"]),
+        shown=fields["shown"] and _tally(fields["shown"]),
+        raw=fields["raw"],
+        center_rule=_CENTER_RULES[fields["centers"]],
+        frozen=fields["frozen"],
+        least_penalty=fields["least_penalty"],
+        most_columns=fields["most_columns"],
+        weight_unit=fields["weight_unit"],
+        n_batches=fields["n_batches"],
+    )
+
+
+def _tally_fields(tally: Tally) -> dict[str, Any]:
+    return {
+        "mass": tally.mass,
+        "cells": tally.cells,
+        "means": tally.means,
+        "scatter": tally.scatter,
+    }
+
+
+def _tally(fields: dict[str, Any]) -> Tally:
+    return Tally(fields["mass"], fields["cells"], fields["means"], fields["scatter"])
 
 
 def _transform_fields(transform: Transform) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from .._array.device import HOST, Array, Host, namespace
-from .._array.ops import log_sum_exp, nearest
+from .._array.ops import log_sum_exp, nearest, total
 from .._data.blocks import Block
 from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
@@ -39,7 +39,10 @@ class CMeansModel:
 
     def unscaled(self) -> Self:
         """Return the same model with the scales in its weights, so that rows are read in place."""
-        transform = self.transform.unscaled()
+        return self.on_transform(self.transform.unscaled())
+
+    def on_transform(self, transform: Transform) -> Self:
+        """Return the same model for the same columns under other scales."""
         scale = self.transform.scale / transform.scale
         centers = self.centers * scale
         return replace(self, transform=transform, centers=centers, weights=self.weights / scale**2)
@@ -61,6 +64,12 @@ class CMeansModel:
         rule = self.membership
         or_shares = _or_shares(data, self.weights, self.shares)
         return lambda block: or_shares(block, rule(squared(block)).u).mT
+
+    def center_weights(self, data: Dataset) -> Kernel:
+        """(c, n): what each row weighs in each centre."""
+        squared = self.squared_distances(data)
+        rule = self.membership
+        return lambda block: rule(squared(block)).powered
 
     def known_shares(self, data: Dataset) -> Kernel:
         """(n,): of the columns in the distance; None for a block without gaps."""
@@ -220,6 +229,31 @@ class MixtureModel:
         log_joint = self._log_joint(data)
         log_slopes = self.transform.log_slopes(data.device, data.dtype)
         return lambda block: (log_sum_exp(log_joint(block)) - log_slopes(block))[0, :]
+
+    def mean_log_density(self, data: Dataset) -> float:
+        log_densities = self.log_densities(data)
+        mass = data.n_rows if data.weights is None else data.weights.sum()
+        return float(data.sum(lambda block: total(block.weigh(log_densities(block))))[0]) / mass
+
+    def on_transform(self, transform: Transform) -> Self:
+        """Return the same model for the same columns under other scales."""
+        stretch = self.transform.scale / transform.scale
+        centers = self.centers * stretch
+        return replace(
+            self, transform=transform, centers=centers, covariances=self.covariances * stretch**2
+        )
+
+    def center_weights(self, data: Dataset) -> Kernel:
+        """(c, n): what each row weighs in each centre."""
+        components = self.components(data)
+
+        def kernel(block: Block) -> Array:
+            d = components.distances(block)
+            u = fuzzy_memberships(components.log_joint(d, block), self.m).powered
+            y = components.t_weights(d, block)
+            return (u if y is None else u * y)[0, ...]
+
+        return kernel
 
     def _log_joint(self, data: Dataset) -> Kernel:
         components = self.components(data)

@@ -17,7 +17,8 @@ from .._methods.models import CMeansModel
 from .._search.candidates import Candidate
 from .._search.problem import Problem
 from .results import Clusters, Fitted, hard_and_soft_stats, hard_stats, importances, in_caller_units
-from .rounds import Fit
+from .rounds import Fit, State
+from .running import Running, Tally, held_spread
 from .strays import with_outlier_scale
 
 _CANCELS = {"float32": 0.05, "float64": 1e-4}  # of the total sum of squares
@@ -84,7 +85,30 @@ def report(problem: Problem, candidate: Candidate, method: CMeans, fit: Fit) -> 
         ),
         largest_penalty=min(float(state.explained.max()), 0.999),
         settings=settings,
+        running=_running(candidate, fit, state, penalty),
         collapsed=fit.soft is not None and fit.soft.collapsed,
+    )
+
+
+def _running(candidate: Candidate, fit: Fit, state: State, penalty: float) -> Running:
+    work = fit.work
+    hard, soft = fit.stats
+    parts = Tally.of(hard, work.variance)
+    kept = state.weights > 0
+    frozen = None
+    if isinstance(fit.method.weight_rule, Frozen):
+        frozen = np.where(kept, state.weights, np.median(state.weights[kept]))
+    return Running(
+        transform=work.scaling.transform,
+        parts=parts,
+        owners=np.arange(len(hard.mass)),
+        floor=work.scaling.floor,
+        spread=held_spread(work.scaling.name, work.variance),
+        soft=None if fit.soft is None else Tally.of(soft, work.variance),
+        center_rule=fit.method.center_rule,
+        frozen=frozen,
+        least_penalty=penalty if candidate.sharpened else 0.0,
+        most_columns=int(kept.sum()) if fit.is_pruned else None,
     )
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from .._array.device import HOST, Host
 from .._array.ops import download
+from .._data.blocks import LabelSums
+from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
 from .._data.sample import Sample
 from .._methods.covariances import TiedDiagonal
@@ -24,6 +26,7 @@ from .._search.plan import MeansPenalty, Plan
 from .._search.problem import Problem
 from .mixture_columns import choose_columns, means_lasso
 from .results import Clusters, Fitted, hard_stats, importances
+from .running import Running, Tally
 from .strays import known_shares, without_strays
 from .workspace import Active, Workspace, workspace
 
@@ -73,10 +76,31 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
         importances=model.transform.spread_out(importances(gain, support.kept), n_columns),
         history=run.history[:, 0] - np.log(model.transform.slopes(work.mean)).sum(),
         converged=run.converged,
+        running=_running(work, run, model, support.kept if plan.relax else None),
         restart=_restart(candidate),
         largest_penalty=0.0 if lasso is None else float(lasso.entry.max()),
         settings={"scaling": work.scaling.name, "m": model.m, "df": model.df}
         | _penalties(penalty, support, run, active),
+    )
+
+
+def _running(
+    work: Workspace, run: Run[Components], model: MixtureModel, chosen: Host | None
+) -> Running | None:
+    if model.covariances.ndim > 1:
+        return None
+    stats = ClusterStats.fetched(LabelSums(run.stats.counts, run.stats.sums, run.stats.known))
+    tally = Tally.of(stats, work.variance)
+    tally = replace(tally, scatter=model.covariances * tally.cells.sum(axis=0))
+    count = 0 if chosen is None else int(chosen.sum())
+    return Running(
+        transform=model.transform,
+        parts=tally,
+        owners=np.arange(len(stats.mass)),
+        floor=work.scaling.floor,
+        spread=None,
+        soft=tally,
+        most_columns=count if count >= config.FEW_COLUMNS else None,
     )
 
 

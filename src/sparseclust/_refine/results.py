@@ -13,7 +13,7 @@ from .._data.column_stats import Table
 from .._data.dataset import Dataset
 from .._methods.memberships import Hard
 from .._methods.models import CMeansModel, Model
-from .._search.candidates import Candidate
+from .running import Running
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class Clusters:
     touching: Host | None = None  # (k, 2): the pairs that run into each other, once that is judged
     is_weighted: bool = False  # whether the caller gave the rows weights
     known: Host | None = None  # (c, all columns): the mass of the known cells, if some are missing
+    # Where rows are prepared, `means` and `std` are of those. This has (1, c, all columns) means as
+    # given, and for counts two more: at the median total, and the shares of rows that are not 0.
+    raw: Host | None = None
 
     @classmethod
     def of(cls, table: Table, data: Dataset, stats: ClusterStats, support: Host) -> "Clusters":
@@ -51,9 +54,10 @@ class Fitted:
     importances: Host  # (all columns,)
     history: Host  # the objective of the final fit, in the caller's units
     converged: bool
-    restart: Candidate  # from which a fit under other settings can go on
-    largest_penalty: float  # at which one column is left
     settings: dict[str, Any]  # those that the fit chose or used, by parameter name
+    running: Running | None  # from which more rows can be added; None for full covariances
+    restart: Any = None  # the `Candidate` from which a fit under other settings can go on
+    largest_penalty: float = 0.0  # at which one column is left
     weights: Host | None = None  # (all columns,): of k-means and c-means
     collapsed: bool = False  # whether soft centres ran together
     evidence: float = 0.0

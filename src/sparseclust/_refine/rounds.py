@@ -69,6 +69,7 @@ class Fit:
     run: Run[Params]
     state: State
     soft: SoftFit | None = None
+    is_pruned: bool = False  # whether many columns gave way to few
 
     @cached_property
     def model(self) -> CMeansModel:
@@ -177,7 +178,7 @@ class Refiner:
             weights[kept[few]] = unit_length(fit.state.weights[kept[few]])
             pruned = self.fixed(replace(fit.state, weights=weights), fit.method.weight_rule)
             if adjusted_rand_score(_labels(pruned.model, rows), labels) >= config.REPRODUCED:
-                return pruned
+                return replace(pruned, is_pruned=True)
         return fit
 
     def _activate(self, state: State, present: Active | None = None) -> Active:

@@ -126,6 +126,17 @@ LEAST_JUMP = 0.35  # in the logarithm of a merge's cost; noise gives up to this
 SMALL_GROUP_POWER = 1 / 3  # of the sizes in a merge's cost, where Ward's rule has 1
 PLAIN_JUMP = 1.0  # from which a sketch's number is worth checking without a pool
 
+# Later batches
+DRIFT_Z = (
+    4.0  # standard errors beyond the largest of so many, from which a batch is unlike the rest
+)
+DRIFT_NOISE = 1e-3  # of a variance, added to a squared standard error
+NEW_GROUP = 12.0  # squared deviations from every part; the halves of one Gaussian lie 7 apart
+NEW_PIECES = 64  # the most that a batch is cut into, to look for such groups
+NEW_GROUP_COLUMNS = 256  # of those kept, and as many of those that have changed
+LEAST_WITHIN = 0.05  # of the median column's variance within the parts, lest a quiet one decide
+STREAM_REACH = 5.0  # radii of a cluster beyond the farthest centre, from which a row is a stray
+
 # The gap statistic
 GAP_GRID = 8
 GAP_STEP = Stop(max_iter=10, tol=0.03)

@@ -3,10 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from .._array.device import Host
+from .._array.device import Array, Host
+from .._array.ops import download, floats
 from .._data import identifiers, text
+from .._data.blocks import Block
 from .._data.containers import Input
+from .._data.counts import Counts, are_counts, are_words, may_be_counts
 from .._data.dataset import Dataset
 from .._data.levels import is_level, variables_of
 from .._data.one_hot import one_hot_blocks, two_valued
@@ -19,17 +23,18 @@ from .relations import unrelated
 _FEWEST_ROWS = 20
 _FIRST_ROWS = 32
 _FIRST_VALUES = 1 << 21
+_COUNTED_VALUES = 1 << 23  # from which counts are told
 _MOST_ROWS = 1 << 16  # in which to look for the ties that an identifier lacks
 _MOST_IDENTIFIERS = 3  # more are ranks
 _MOST_FLAGS = 4096  # columns, among which to look for one-hot blocks
 
 
 def surveyed(given: Input, plan: Plan) -> Input:
-    """Add to the schema: identifiers, one-hot blocks, and the categories that are of no use."""
+    """Add to the schema: identifiers, counts, one-hot blocks, and categories that are of no use."""
     schema = given.schema
     data = given.data
     is_open = plan.chooses_columns or schema.library is not None or schema.levelled
-    if data.n_counted < _FEWEST_ROWS or not is_open:
+    if plan.scaling != "counts" and (data.n_counted < _FEWEST_ROWS or not is_open):
         return given
     size = min(max(_FIRST_VALUES // data.source.n_columns, 4), _FIRST_ROWS, data.n_counted)
     first = _read(data, data.counted(np.arange(size)))[:, schema.starts]
@@ -37,6 +42,11 @@ def surveyed(given: Input, plan: Plan) -> Input:
     is_number[list(schema.categories)] = False
     if plan.chooses_columns or schema.names is not None:
         schema = _with_identifiers(schema, data, is_number & identifiers.may_be_labels(first))
+    is_number[list(schema.ignored)] = False
+    is_asked = plan.scaling == "counts"
+    may_try = plan.scaling == "auto" and plan.chooses_columns and may_be_counts(first[:, is_number])
+    if (is_asked or may_try) and (counted := _as_counts(given.under(schema), is_asked)):
+        return counted
     if plan.chooses_columns and schema.n_inputs <= _MOST_FLAGS:
         schema = _with_one_hot(schema, data, is_number & two_valued(first))
     given = given.under(schema)
@@ -45,15 +55,44 @@ def surveyed(given: Input, plan: Plan) -> Input:
     return given.under(schema.without(_unrelated(given, plan.n_clusters or 2)))
 
 
+def _as_counts(given: Input, is_asked: bool) -> Input | None:
+    """Return the table as counts, or None if it is not asked for and they are none."""
+    schema = given.schema
+    # On the scale of normalised counts, a category would outweigh all genes or words.
+    others = dict.fromkeys(schema.levelled, "a category among counts")
+    schema = replace(schema.without(list(others)), ignored=schema.ignored | others)
+    data = given.under(schema).data
+    size = min(SAMPLE_ROWS, max(_COUNTED_VALUES // data.source.n_columns, _FEWEST_ROWS))
+    rows = replace(data, has_gaps=True).sparse_subset(_drawn_rows(data, size))
+    X = sparse.vstack([block.Z for block in rows.blocks()], format="csr")
+    if not (is_asked or are_counts(X)):
+        return None
+    totals = X.sum(axis=1)
+    totals = totals[totals > 0] if (totals > 0).any() else np.ones(1)
+    weights = None
+    if are_words(totals):
+        present = download(data.sum(_rows_with_counts))[0]
+        # A word that the fit never saw says nothing, and one that is in every row hardly more.
+        weights = np.log((data.n_counted + 2) / (present + 1)) * (present > 0)
+    return given.under(replace(schema, counts=Counts(float(np.median(totals)), weights)))
+
+
+def _rows_with_counts(block: Block) -> Array:
+    return block.holding(floats(block.values > 0, block.values)).sums(block.mass())
+
+
 def _read(data: Dataset, index: Host) -> Host:
     return replace(data.host_subset(index), dtype="float64", has_gaps=True).to_host()
 
 
 def _drawn(data: Dataset, columns: Host, size: int = SAMPLE_ROWS) -> Host:
+    return _read(data.select(columns), _drawn_rows(data, size))
+
+
+def _drawn_rows(data: Dataset, size: int) -> Host:
     """The draw does not follow the caller's seed, so the fit's own draws stay as they were."""
     n = data.n_counted
-    positions = np.sort(np.random.default_rng(0).choice(n, min(size, n), replace=False))
-    return _read(data.select(columns), data.counted(positions))
+    return data.counted(np.sort(np.random.default_rng(0).choice(n, min(size, n), replace=False)))
 
 
 def _with_identifiers(schema: Schema, data: Dataset, suspects: Host) -> Schema:

@@ -19,7 +19,7 @@ from .space import Space
 
 class Verdict(NamedTuple):
     evidence: float  # the log odds of groups against one cloud
-    touching: Host  # (k, 2): the pairs of clusters that run into each other
+    touching: Host | None  # (k, 2): the pairs of clusters that run into each other
 
 
 def verdict(space: Space, labels: Host, scaling: str | None) -> Verdict:

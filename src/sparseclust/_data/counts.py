@@ -1,0 +1,98 @@
+"""Counts, as of genes in cells or words in documents: how to know them, and how to compare rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._array.device import Array, Device, Host, namespace
+from .._array.ops import TINY, at_least, full
+from .blocks import Block
+
+FEWEST_COLUMNS = 100
+_SPARSE = 0.12  # the share of non-zeros; digits in black and white have more
+_UNEQUAL_TOTALS = 0.1  # their coefficient of variation
+_SHORT_ROW = 200  # counts; a cell with fewer is hardly ever kept
+_EVEN_DEPTH = 0.6  # the deviation of log totals, up to which cells vary and documents seldom do
+
+
+@dataclass(frozen=True)
+class Counts:
+    """x -> log(1 + x depth / total) times a weight, and then each row to length 1.
+
+    Zeros stay zero. The last step is needed since a shallow row has fewer entries, each larger.
+    """
+
+    depth: float  # the median total of a row
+    weights: Host | None = None  # of words: the logarithm of their inverse frequency
+
+    def on(self, device: Device, dtype: str) -> Callable[[Block], Block]:
+        weights = None if self.weights is None else device.put(self.weights, dtype)
+
+        def normalise(block: Block) -> Block:
+            xp = namespace(block.values)
+            if 0 not in block.values.shape and float(xp.min(block.values)) < 0:
+                raise ValueError(
+                    "X has a negative value, but is taken as counts. Use NaN for a missing count, "
+                    "or another scaling, such as 'standard', for values that are no counts."
+                )
+            values = xp.log1p(block.values * block.by_row(self.depth_factors(block)))
+            values = values if weights is None else values * block.by_column(weights)
+            lengths = xp.sqrt(at_least(row_totals(block.holding(values * values)), TINY))
+            values /= block.by_row(lengths)
+            return block.holding(values)
+
+        return normalise
+
+    def depth_factors(self, block: Block) -> Array:
+        """Return what brings each row (n,) to the median total."""
+        totals = row_totals(block)
+        return self.depth / namespace(totals).where(totals > 0, totals, 1.0)
+
+
+def row_totals(block: Block) -> Array:
+    return block.dot(full((1, block.Z.shape[-1]), 1.0, block.values))[0, :]
+
+
+def may_be_counts(X: Host) -> bool:
+    """Judge by a few rows."""
+    return X.shape[1] >= FEWEST_COLUMNS and not ((X < 0) | (X % 1 > 0)).any()
+
+
+def are_counts(X: Any) -> bool:
+    """Tell counts from pixels, grades and other whole numbers, in a sparse sample without NaN."""
+    values = X.data[X.data != 0]
+    means = X.mean(axis=0)
+    if np.count_nonzero(means) < FEWEST_COLUMNS or ((values < 0) | (values % 1 > 0)).any():
+        return False
+    ones = np.mean(values == 1)
+    commonest = np.sort(means[means > 0])[::-1]
+    top_share = commonest[: len(commonest) // 10].sum() / commonest.sum()
+    is_sparse = len(values) < _SPARSE * X.shape[0] * len(commonest)
+    totals = X.sum(axis=1)
+    if is_sparse and ones > 0.3:
+        # Without unequal columns or rows, there is nothing to even out.
+        return bool(top_share > 0.25 or totals.var() > 2 * totals.mean())
+    has_depth = totals.std() > _UNEQUAL_TOTALS * totals.mean() and totals.var() > 3 * totals.mean()
+    # Grades and pixels pile up below a ceiling.
+    has_ceiling = np.mean(values >= 0.8 * values.max()) > 0.002
+    has_long_tail = values.mean() > 4 * np.median(values) and np.log(commonest).std() > 1.2
+    is_like_counts = ones > 0.15 or has_long_tail or 0.7 < _dispersion(X, means, totals) < 4
+    return bool(has_depth and is_like_counts and not has_ceiling)
+
+
+def are_words(totals: Host) -> bool:
+    """Tell documents from cells: they are shorter, or vary more in length.
+
+    A rare word says more than a common one, where a rare gene is mostly noise.
+    """
+    spread = np.log(totals).std()
+    return bool(np.median(totals) < _SHORT_ROW * max(spread / _EVEN_DEPTH, 1) ** 3)
+
+
+def _dispersion(X: Any, means: Host, totals: Host) -> float:
+    """Return the median column's variance about its share of each total. Poisson counts have 1."""
+    used = means > 0
+    squares = (X * X).T @ (1 / np.maximum(totals, 1)) * totals.mean() / len(totals)
+    return float(np.median(squares[used] / means[used] - means[used]))

@@ -1,0 +1,129 @@
+"""Groups that first show in a later batch: each becomes a part, and then may earn a cluster."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from .._array.device import Host
+from .._array.ops import TINY
+from .._data.blocks import Block
+from .._data.cluster_stats import ClusterStats
+from .._data.completion import completed
+from .._data.dataset import Dataset
+from .._data.principal import principal_scores
+from .._data.sample import SAMPLE_ROWS
+from .._refine.running import Running, Tally
+from .._search import config, kmeans
+from .._search.penalty import null_share
+from .._search.trees import merge_tree
+
+FEWEST_ROWS = config.STRAY_NEIGHBOR + 1
+
+
+def surprise(old: Tally, batch: Tally) -> Host:
+    """Return how far each column's means or spread in a batch are off; chance stays below 1."""
+    variance = np.maximum(old.within, old.within.mean()) + TINY
+    rows = old.cells * batch.cells / np.maximum(old.cells + batch.cells, TINY)
+    # Centres move a little with every batch, which a long one would show.
+    noise = 1 / np.maximum(rows, TINY) + config.DRIFT_NOISE
+    moved = ((batch.means - old.means) ** 2 / noise).max(axis=0) / variance
+    widened = np.maximum(batch.within - old.within, 0) / variance
+    noise = 4 / batch.mass.sum() + 4 / old.mass.sum() + config.DRIFT_NOISE
+    return np.maximum(moved, widened**2 / noise) / (
+        2 * math.log(old.means.size) + config.DRIFT_Z**2
+    )
+
+
+def new_centers(data: Dataset, running: Running, columns: Host) -> Host:
+    """Return the means (k, columns) of the batch's groups that lie clear of every part."""
+    n = data.n_counted
+    positions = np.sort(np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False))
+    X = data.select(columns).host_subset(data.counted(positions)).to_host()
+    k = max(min(2 * len(running.owners), config.NEW_PIECES, len(X) // FEWEST_ROWS), 1)
+    old = running.parts.select(columns)
+    X = np.where(np.isnan(X).all(axis=0), old.pooled.means, X)
+    X = completed(X, np.arange(len(columns)), k)
+    scale = np.sqrt(_variance(running)[columns])
+    labels = np.zeros(len(X), int)
+    if k > 1:
+        labels = kmeans.cluster([principal_scores(X / scale, None, k)], None, k)[0]
+    pieces = Tally.of(ClusterStats.of(Block(X), labels, k), X.var(axis=0))
+    scale = np.maximum(scale, np.sqrt(pieces.within))
+    pieces = pieces.grouped(*_fused(pieces, scale, np.zeros(k, int)))
+    is_clear = (_separation(pieces, old, scale) > config.NEW_GROUP).all(axis=1)
+    return pieces.means[is_clear & (pieces.mass >= min(FEWEST_ROWS, len(X) / 2))]
+
+
+def telling_weights(running: Running, parts: Tally) -> Host:
+    """Return the inverse variances (p,) of the columns in which parts differ; 0 for the others."""
+    variance = _variance(running)
+    between = parts.stats.between()
+    explained = between / (between + variance)
+    n = max(parts.mass.sum(), len(parts.mass) + 1)
+    least = null_share(config.SURELY / len(variance), n, max(len(parts.mass), 2))
+    return (explained >= min(least, explained.max())) / variance
+
+
+class Regrouping(NamedTuple):
+    fused: Host  # the new part of each old one, or -1
+    owners: Host  # of the new parts
+    has_moved: bool  # whether any part is now another cluster's
+
+
+def regrouped(running: Running, c: int) -> Regrouping:
+    """Share the parts among c clusters by Ward's rule. Each number stays with most of its rows."""
+    weights = telling_weights(running, running.parts)
+    at = np.flatnonzero(weights)
+    parts = running.parts.select(at)
+    scale = weights[at] ** -0.5
+    counts = np.flatnonzero((parts.mass >= FEWEST_ROWS) | (running.owners >= 0))
+    tree = merge_tree(parts.means[counts] / scale, parts.mass[counts] + TINY)
+    groups = tree.labels(np.arange(len(counts)), c)
+    overlap = np.zeros((c, c + 1))
+    np.add.at(overlap, (groups, running.owners[counts]), parts.mass[counts] + TINY)
+    owners = np.full(len(parts.mass), -1)
+    owners[counts] = linear_sum_assignment(overlap[:, :c], maximize=True)[1][groups]
+    has_moved = bool(((owners != running.owners) & (running.owners >= 0)).any())
+    fused, k = _fused(parts, scale, owners, most=2 * c + config.STRAY_NEIGHBOR)
+    new = np.full(k, -1)
+    new[fused[fused >= 0]] = owners[fused >= 0]
+    return Regrouping(fused, new, has_moved)
+
+
+def _variance(running: Running) -> Host:
+    within = running.parts.within
+    return (
+        np.maximum(np.maximum(within, running.floor), config.LEAST_WITHIN * np.median(within))
+        + 1e-12
+    )
+
+
+def _separation(a: Tally, b: Tally, scale: Host) -> Host:
+    """Return the squared distances between means, in deviations, beyond what chance gives."""
+    chance = len(scale) + 3 * math.sqrt(2 * len(scale))
+    noise = 1 / np.maximum(a.mass, TINY)[:, None] + 1 / np.maximum(b.mass, TINY)
+    return cdist(a.means / scale, b.means / scale, "sqeuclidean") - chance * noise
+
+
+def _fused(sets: Tally, scale: Host, owners: Host, most: float = math.inf) -> tuple[Host, int]:
+    """Join sets of one owner that are not clear of each other, or too many; strays go first.
+
+    Return the new set of each, and their number.
+    """
+    new = np.arange(len(owners))
+    new[(owners < 0) & ((sets.mass == 0) | (np.cumsum(owners[::-1] < 0)[::-1] > FEWEST_ROWS))] = -1
+    while True:
+        first, labels = np.unique(new[new >= 0], return_inverse=True)
+        compact = np.full(len(new), -1)
+        compact[new >= 0] = labels
+        merged = sets.grouped(compact, len(first))
+        own = owners[first]
+        may_join = np.triu((own[:, None] == own) & (own >= 0), 1)
+        apart = np.where(may_join, _separation(merged, merged, scale), np.inf)
+        if apart.min() > config.NEW_GROUP and (len(first) <= most or not may_join.any()):
+            return compact, len(first)
+        a, b = np.unravel_index(apart.argmin(), apart.shape)
+        new[new == first[b]] = first[a]

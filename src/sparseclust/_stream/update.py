@@ -1,0 +1,273 @@
+"""One more batch: add its sums, let new groups earn clusters, and fit the model to the sums."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array.device import Host
+from .._array.ops import TINY
+from .._data.cluster_stats import ClusterStats
+from .._data.column_stats import checked
+from .._data.dataset import Dataset
+from .._data.draw import Draw
+from .._data.sample import Sample
+from .._data.transform import Transform
+from .._methods.memberships import Hard
+from .._methods.models import CMeansModel, MixtureModel, Model
+from .._refine.raw_means import showing
+from .._refine.results import Clusters, Fitted
+from .._refine.running import Running, Tally
+from .._search import config
+from .._search.plan import Plan
+from .._search.space import Space
+from .._search.verdict import Verdict, verdict
+from . import batch, new_groups
+from .batch import Batch, Parts
+from .from_sums import Earned, earned, with_scales_of
+
+_DRAWN_ROWS = 1024
+
+
+class Previous(NamedTuple):
+    """What an estimator holds of the batches so far."""
+
+    model: Model
+    clusters: Clusters
+    running: Running
+    evidence: float
+    history: Host
+
+
+def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
+    """Add checked rows, whose mean `sample_weight` is `weight`."""
+    c = len(old.clusters.mass)
+    running = _widened(old.running, old.clusters, old.model)
+    data = checked(data).through(running.transform)
+    if weight != running.weight_unit:
+        given = np.ones(data.n_rows) if data.weights is None else data.weights
+        data = replace(data, weights=given * (weight / running.weight_unit))
+    parts, found = _shared_out(data, running, old, plan)
+    before = running.parts.within[old.model.transform.columns]
+    before = (
+        before
+        * (running.transform.scale[old.model.transform.columns] / old.model.transform.scale) ** 2
+    )
+    running = _added(running, data, parts, found)
+    running, has_moved = _regrouped(running, c) if len(running.owners) > c else (running, False)
+
+    clusters = running.parts.grouped(running.owners, c)
+    new = earned(running, clusters, old.model, plan, data.categories)
+    model = with_scales_of(
+        new.model, old.model, clusters.within[new.model.transform.columns], before
+    )
+    judged = Verdict(old.evidence, old.clusters.touching)
+    if has_moved:
+        judged = _verdict(running, new, c)
+        if model.outlier_scale is not None:
+            model = replace(
+                model, outlier_scale=np.tile(np.median(model.outlier_scale, 1), (c, 1)).T
+            )
+    model = model.unscaled() if isinstance(model, CMeansModel) else model
+    return _reported(old, running, new._replace(model=model), data.through(model.transform), judged)
+
+
+def _widened(running: Running, clusters: Clusters, model: Model) -> Running:
+    """Before the second batch, add the columns that have not varied yet, and the caller's units."""
+    if running.shown is not None:
+        return running
+    p = len(clusters.std)
+    shown = Tally.of(ClusterStats(clusters.mass, clusters.means, clusters.known), clusters.std**2)
+    running = replace(running, shown=shown, raw=clusters.raw)
+    own = running.transform
+    if own.width == p:
+        return running
+    constant = shown.pooled.means[0] * (not own.unit_rows)
+    transform = Transform(np.arange(p), constant, np.full(p, np.median(own.scale))).overlay(own)
+
+    def wide(values: Any, fill: float) -> Any:
+        if values is None:
+            return None
+        found = np.full((*values.shape[:-1], p), fill)
+        found[..., own.columns] = values
+        return found
+
+    def wide_tally(tally: Tally) -> Tally:
+        cells = tally.cells
+        if tally.stats.known is not None:
+            cells = np.broadcast_to(shown.cells, shown.means.shape).copy()
+            cells[:, own.columns] = tally.cells
+        return Tally(tally.mass, cells, wide(tally.means, 0.0), wide(tally.scatter, 0.0))
+
+    return replace(
+        running,
+        transform=transform,
+        parts=wide_tally(running.parts),
+        soft=running.soft and wide_tally(running.soft),
+        floor=wide(running.floor, np.median(running.floor)),
+        spread=wide(running.spread, 1.0),
+        frozen=None if running.frozen is None else wide(running.frozen, np.median(running.frozen)),
+    )
+
+
+def _shared_out(data: Dataset, running: Running, old: Previous, plan: Plan) -> tuple[Parts, Batch]:
+    """Add up the batch by the nearest part. If it is unlike the rest, look for new groups first."""
+    tally = running.parts
+    model = old.model
+    has_spares = len(running.owners) > len(old.clusters.mass)
+    weights = new_groups.telling_weights(running, tally) if has_spares else _weights(old, running)
+    centers = tally.means.copy()
+    if isinstance(model, CMeansModel) and not has_spares:
+        own = running.transform.select(model.transform.columns)
+        stretch = model.transform.scale / own.scale
+        centers[:, own.columns] = (model.centers * stretch)[running.owners]
+    is_soft = isinstance(model, MixtureModel) or not isinstance(model.membership, Hard)
+    soft = model if is_soft else None
+
+    def parts_at(centers: Host, weights: Host, reached: Host) -> Parts:
+        margin = config.STREAM_REACH * np.sqrt(tally.within.sum() + 3 * tally.within.max() + TINY)
+        reach = np.linalg.norm(reached, axis=1).max() + margin if plan.ignores_strays else np.inf
+        shares = np.r_[tally.mass, np.zeros(len(centers) - len(tally.mass))] / tally.mass.sum()
+        return Parts(centers, weights, shares, float(reach))
+
+    parts = parts_at(centers, weights, centers[running.owners >= 0])
+    found = batch.summed(data, parts, soft)
+    n = data.n_counted if data.weights is None else data.weights.sum()
+    has_strays = found.parts.mass.sum() < n - min(new_groups.FEWEST_ROWS - 0.5, n / 3)
+    surprise = new_groups.surprise(tally, found.parts) if found.parts.mass.any() else None
+    # A fit that showed no groups gets more looks, ever more seldom.
+    is_due = old.evidence <= 0 and (running.n_batches + 1).bit_count() == 1
+    if not (has_strays or is_due or surprise is None or surprise.max() > 1):
+        return parts, found
+
+    if has_strays or surprise is None:
+        everything = batch.summed(data, parts._replace(reach=np.inf), None)
+        surprise = new_groups.surprise(tally, everything.parts)
+    usage = weights * tally.pooled.within
+    count = config.NEW_GROUP_COLUMNS
+    unlike = np.argsort(-surprise, kind="stable")[
+        : count if is_due else min(count, np.sum(surprise > 0.5))
+    ]
+    columns = np.union1d(
+        unlike, np.argsort(-usage, kind="stable")[: min(count, np.count_nonzero(usage))]
+    )
+    fresh = new_groups.new_centers(data, running, columns)
+    if not len(fresh):
+        wider = parts_at(centers, weights, centers)
+        is_wider = wider.reach > parts.reach
+        return (wider, batch.summed(data, wider, soft)) if is_wider else (parts, found)
+    more = np.tile(tally.pooled.means, (len(fresh), 1))
+    more[:, columns] = fresh
+    centers = np.r_[tally.means, more]
+    mass = np.full(len(centers), tally.mass.mean())
+    even = Tally(mass, mass[:, None], centers, tally.scatter)
+    parts = parts_at(centers, new_groups.telling_weights(running, even), centers)
+    return parts, batch.summed(data, parts, soft)
+
+
+def _weights(old: Previous, running: Running) -> Host:
+    """Return the model's weights over all columns, in the running transform's units."""
+    model = old.model
+    columns = model.transform.columns
+    own = (
+        model.weights
+        if isinstance(model, CMeansModel)
+        else old.clusters.support[columns] / model.variances
+    )
+    stretch = running.transform.scale[columns] / model.transform.scale
+    return model.transform.spread_out(own * stretch**2, running.transform.width)
+
+
+def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Running:
+    k = len(parts.centers)
+    assert running.shown is not None
+    shown = batch.shown(data, parts, running.shown.pooled.means[0], found)
+    raw = running.raw
+    if raw is not None:
+        raw = np.pad(raw, [(0, 0), (0, k - raw.shape[1]), (0, 0)])
+        mass = running.parts.padded(k).mass + found.parts.mass
+        raw += (batch.raw(data, parts) - raw) * (found.parts.mass / np.maximum(mass, TINY))[:, None]
+    return replace(
+        running,
+        parts=running.parts.padded(k).plus(found.parts),
+        owners=np.r_[running.owners, np.full(k - len(running.owners), -1)],
+        soft=running.soft and found.soft and running.soft.plus(found.soft),
+        shown=running.shown.padded(k).plus(shown),
+        raw=raw,
+        n_batches=running.n_batches + 1,
+    )
+
+
+def _regrouped(running: Running, c: int) -> tuple[Running, bool]:
+    fused, owners, has_moved = new_groups.regrouped(running, c)
+    assert running.shown is not None
+    k = len(owners)
+    parts = running.parts.grouped(fused, k)
+    return replace(
+        running,
+        parts=parts,
+        owners=owners,
+        soft=running.soft and (parts.grouped(owners, c) if has_moved else running.soft),
+        shown=running.shown.grouped(fused, k),
+        raw=_grouped_raw(running, fused, k),
+    ), has_moved
+
+
+def _grouped_raw(running: Running, owners: Host, k: int) -> Host | None:
+    if running.raw is None:
+        return None
+    members = (owners == np.arange(k)[:, None]) * running.parts.mass
+    return members @ running.raw / np.maximum(members.sum(axis=1, keepdims=True), TINY)
+
+
+def _verdict(running: Running, new: Earned, c: int) -> Verdict:
+    """No batch may hold all groups, so judge rows that are drawn from the parts' sums."""
+    at = np.sort(np.argsort(-new.importances, kind="stable")[: config.SHORTCUT_COLUMNS])
+    parts = running.parts.select(at)
+    counts = parts.mass * min(_DRAWN_ROWS / parts.mass.sum(), 1)
+    counts = np.maximum(counts, np.minimum(parts.mass, 20)) * (running.owners >= 0)
+    own = np.repeat(np.arange(len(counts)), counts.round().astype(int))
+    noise = np.random.default_rng(0).standard_normal((len(own), len(at)))
+    X = parts.means[own] + noise * np.sqrt(parts.within + 1e-6 * parts.pooled.within + TINY)
+    draw = Draw(np.arange(len(X)), None, None, True)
+    lengths = np.linalg.norm(X, axis=1) + TINY
+    sample = Sample(X, np.arange(len(at)), draw, lengths, False, len(new.weights), False, None)
+    return verdict(Space(sample, c), running.owners[own], "standard")
+
+
+def _reported(
+    old: Previous, running: Running, new: Earned, data: Dataset, judged: Verdict
+) -> Fitted:
+    assert running.shown is not None
+    c = len(new.centers)
+    shown = running.shown.grouped(running.owners, c)
+    clusters = replace(
+        old.clusters,
+        mass=shown.mass,
+        means=shown.means,
+        std=np.sqrt(shown.pooled.within),
+        support=new.importances > 0,
+        touching=judged.touching,
+        known=shown.stats.known,
+    )
+    transform = running.transform
+    is_mean = transform.unit_rows | (transform.curved & isinstance(new.model, CMeansModel))
+    objective = new.objective
+    if isinstance(new.model, MixtureModel):
+        objective = new.model.mean_log_density(data)
+    settings = dict(new.settings)
+    fitted = Fitted(
+        model=new.model,
+        data=data,
+        clusters=clusters,
+        centers=np.where(is_mean, shown.means, transform.inverse(new.centers)),
+        importances=new.importances,
+        history=np.r_[old.history, objective],
+        converged=True,
+        weights=settings.pop("weights", None),
+        settings=settings,
+        evidence=judged.evidence,
+        running=running,
+    )
+    raw = _grouped_raw(running, running.owners, c)
+    return fitted if raw is None else showing(fitted, raw)
