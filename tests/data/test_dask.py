@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 
 import numpy as np
@@ -8,6 +9,7 @@ pytest.importorskip("dask.array")
 
 import dask.array as da
 from helpers import (
+    DEVICES,
     HEADLINE,
     RULES,
     any_verdict,
@@ -23,6 +25,8 @@ from large import bytes_an_iteration
 from scipy import sparse
 
 import sparseclust as sc
+from sparseclust._array.device import device_of
+from sparseclust._data.containers import read_input
 from sparseclust._data.dask_arrays import DaskDataset
 
 
@@ -98,3 +102,23 @@ def test_an_iteration_sends_no_more_for_longer_blocks():
     with any_verdict():
         sent = [bytes_an_iteration(da.from_array(X, chunks=(len(X) // 3, 4))) for X in tables]
     assert sent[0] == sent[1]
+
+
+def test_a_fit_pickles_without_the_table():
+    X, y = three_groups(6000)
+    model = fit(sc.LassoFuzzyCMeans, da.from_array(X, chunks=(1000, 20)))
+    stored = pickle.dumps(model)
+    assert len(stored) < X.nbytes / 4
+    assert isinstance(model.labels_, da.Array)
+    assert ari(y, pickle.loads(stored).labels_) == ari(y, pickle.loads(stored).predict(X)) == 1
+
+
+@pytest.mark.skipif("cupy-cuda" not in DEVICES, reason="needs CuPy and a GPU")
+def test_chunks_of_cupy_compute_on_their_device():
+    device = DEVICES["cupy-cuda"]
+    X, _ = three_groups(6000)
+    lazy = da.from_array(X, chunks=(1000, 20)).map_blocks(device.xp.asarray)
+    assert pickle.loads(pickle.dumps(read_input(lazy, None, None).data.device)) == device
+    model = fit(sc.LassoFuzzyCMeans, lazy)
+    assert_same_fit(model, fit(sc.LassoFuzzyCMeans, X))
+    assert device_of(model.labels_.compute()) == device_of(model.cluster_centers_) == device

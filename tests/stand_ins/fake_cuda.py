@@ -83,11 +83,36 @@ def _moving(to):
     return move
 
 
+class _SparseOnCuda:
+    """The products of a CSR tensor, which cannot be of a subclass."""
+
+    def __init__(self, matrix):
+        self._matrix = matrix
+
+    def t(self):
+        return _SparseOnCuda(self._matrix.t())
+
+    def __matmul__(self, other):
+        if _is_on_host(other):
+            raise RuntimeError("matmul: expected all tensors to be on the same device")
+        return _as_cuda(self._matrix @ other.cpu())
+
+
+def _sparse(factory):
+    def make(*args, **kwargs):
+        if type(args[0]) is not CudaTensor:
+            return factory(*args, **kwargs)
+        return _SparseOnCuda(factory(*(x.cpu() for x in args[:3]), *args[3:], **kwargs))
+
+    return make
+
+
 def install():
     """Make torch report one GPU, and put tensors on it when asked."""
     for name in FACTORIES:
         setattr(torch, name, _placing(getattr(torch, name)))
     torch.Tensor.to = _moving(torch.Tensor.to)
+    torch.sparse_csr_tensor = _sparse(torch.sparse_csr_tensor)
     from_dlpack = torch.from_dlpack
     torch.from_dlpack = lambda x: _as_cuda(from_dlpack(x))  # Only CuPy's arrays come this way.
 

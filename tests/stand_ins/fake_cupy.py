@@ -9,6 +9,7 @@ import sys
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
+from scipy import sparse
 
 from . import cupy_signatures
 
@@ -100,6 +101,28 @@ def from_dlpack(array):
     return ndarray(np.from_dlpack(array))
 
 
+class csr_matrix:
+    """SciPy's, on the device."""
+
+    has_canonical_format = True
+
+    def __init__(self, arrays, shape):
+        self.data, self.indices, self.indptr = arrays
+        self.shape = shape
+        self._matrix = sparse.csr_array(_unwrap(arrays), shape)
+
+    def tocsr(self):
+        return self
+
+    @property
+    def T(self):
+        other = self._matrix.T.tocsr()
+        return csr_matrix(_wrap((other.data, other.indices, other.indptr)), other.shape)
+
+    def __matmul__(self, other):
+        return _wrap(self._matrix @ _unwrap(other))
+
+
 def _unwrap(x):
     """Turn an argument into NumPy's, refusing any that is on the host already."""
     if isinstance(x, np.ndarray):
@@ -184,6 +207,9 @@ def install():
     sys.modules["cupy.linalg"] = cupy.linalg
     sys.modules["cupy.fft"] = cupy.fft
     sys.modules["cupy.cuda.device"] = cupy.cuda
+    sys.modules["cupyx.scipy.sparse"] = SimpleNamespace(
+        csr_matrix=csr_matrix, issparse=lambda x: isinstance(x, csr_matrix)
+    )
     compute_types = {"float32": 1}
     sys.modules["cupy._core._routines_linalg"] = SimpleNamespace(
         COMPUTE_TYPE_DEFAULT=1,

@@ -56,6 +56,10 @@ class Device:
         return self.library == "cupy" or (self.library == "torch" and self.handle.type == "cuda")
 
     @property
+    def takes_sparse(self) -> bool:
+        return self.is_cuda or (self.library in _WRAPPED and not self.is_gpu)
+
+    @property
     def widest(self) -> str:
         """The name of the widest floating type on this device."""
         if self.library == "torch":
@@ -64,6 +68,12 @@ class Device:
             return "float64"
         dtypes = self.xp.__array_namespace_info__().dtypes(device=self.handle)
         return "float64" if "float64" in dtypes else "float32"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For Dask's workers. A device of CuPy's does not pickle."""
+        if self.library == "cupy":
+            return _cupy_device, (self.handle.id,)
+        return Device, (self.library, self.handle)
 
     def put(self, x: Array, dtype: str) -> Array:
         """Return x here, in the named dtype. The result may share memory with x."""
@@ -130,6 +140,10 @@ class Device:
 HOST = Device("numpy", "cpu")
 
 
+def _cupy_device(index: int) -> Device:
+    return Device("cupy", importlib.import_module("cupy").cuda.Device(index))
+
+
 def _has_float64(handle: Any) -> bool:
     if handle.type == "xpu":
         return bool(sys.modules["torch"].xpu.get_device_properties(handle).has_fp64)
@@ -153,12 +167,8 @@ def device_of(x: object) -> Device:
 
 
 def detached(x: Array) -> Array:
-    """Return a device array that is dense and outside any autograd graph."""
-    if not compat.is_torch_array(x):
-        return x
-    if x.layout != sys.modules["torch"].strided:
-        raise ValueError("Sparse tensors are not supported; pass a scipy.sparse matrix.")
-    return x.detach()
+    """Return a device array outside any autograd graph."""
+    return x.detach() if compat.is_torch_array(x) else x
 
 
 def host_view(x: Array) -> Host | None:
@@ -169,8 +179,10 @@ def host_view(x: Array) -> Host | None:
 
 def to_host(x: Array) -> Host:
     """Return x as a NumPy array. Every read from a device goes through here."""
-    if isinstance(x, np.ndarray) or not is_device_array(x):
+    if isinstance(x, np.ndarray):
         return np.asarray(x)
+    if not is_device_array(x):
+        return to_host(x.compute()) if compat.is_dask_array(x) else np.asarray(x)
     if compat.is_torch_array(x):
         x = x.detach().cpu()
         return (x.float() if x.dtype == sys.modules["torch"].bfloat16 else x).numpy()

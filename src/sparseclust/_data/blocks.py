@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from .._array import csr
 from .._array.device import Array, Host, namespace
-from .._array.ops import at_least, at_most, floats, full, indicators, product, take
+from .._array.ops import TINY, at_least, at_most, floats, full, indicators, product, take, total
 
 _LONG_ROW = 64
 
@@ -79,7 +80,7 @@ class Block:
     def sums_by_label(self, labels: Array, c: int, less: Host | None = None) -> LabelSums:
         """Add up the rows by their labels (..., n), less their sums by other labels (n,)."""
         if labels.shape[:-1] == (1,):
-            block = self if self.Z.ndim == 2 else replace(self, Z=self.Z[0, ...])
+            block = self if len(self.Z.shape) == 2 else replace(self, Z=self.Z[0, ...])
             found = block.sums_by_label(labels[0, :], c)
             return LabelSums(*(None if x is None else x[None, ...] for x in found))
         members = indicators(labels, c, self.weights, self._like)
@@ -145,13 +146,21 @@ class Block:
     def clipped(self, limit: float) -> Self:
         return self.mapped(_clip, full((self.Z.shape[-1],), limit, self._like))
 
+    def row_totals(self) -> Array:
+        return self.dot(full((1, self.Z.shape[-1]), 1.0, self._like))[0, :]
+
     def unit_rows(self) -> Self:
-        """Scale each row to length 1. A row of zeros stays so."""
-        xp = namespace(self.Z)
-        # Dividing by the largest entry first keeps the squares from overflowing.
-        largest = xp.max(xp.abs(self.Z), axis=-1, keepdims=True)
-        Z = self.Z / xp.where(largest > 0, largest, 1.0)
-        return replace(self, Z=Z / xp.sqrt(at_least(xp.sum(Z * Z, axis=-1, keepdims=True), 1.0)))
+        """Scale each raw row to length 1. A row of zeros stays so."""
+        xp = namespace(self._like)
+        # Dividing by the sum of sizes first keeps the squares from overflowing or vanishing.
+        sizes = self.holding(xp.abs(self.values)).row_totals()
+        return self.holding(self.values / self.by_row(xp.where(sizes > 0, sizes, 1.0))).normalised()
+
+    def normalised(self) -> Self:
+        """Like `unit_rows`, for values that are safe to square."""
+        squares = self.holding(self.values * self.values).row_totals()
+        lengths = namespace(squares).sqrt(at_least(squares, TINY))
+        return self.holding(self.values / self.by_row(lengths))
 
     def weigh(self, U: Array) -> Array:
         """Multiply U (..., n) by the row weights."""
@@ -218,67 +227,63 @@ class SparseBlock(Block):
         return replace(self._filled(values, self.offset), squares=None)
 
     def by_row(self, x: Array) -> Array:
-        return np.repeat(x, np.diff(self.Z.indptr))
+        return csr.by_row(self.Z, x)
 
     def by_column(self, x: Array) -> Array:
-        return x.take(self.Z.indices)
+        return take(x, self.Z.indices, 0)
 
-    def dot(self, M: Host) -> Host:
-        flat = M.reshape(-1, M.shape[-1])
-        found = np.add((self.Z @ flat.T).T, (flat @ self.offset)[:, None], order="C")
-        return found.reshape(*M.shape[:-1], -1)
+    def dot(self, M: Array) -> Array:
+        xp = namespace(M)
+        flat = xp.reshape(M, (-1, M.shape[-1]))
+        found = (self.Z @ flat.mT).mT
+        level = (flat @ self.offset)[:, None]
+        found = np.add(found, level, order="C") if isinstance(M, np.ndarray) else found + level
+        return xp.reshape(found, (*M.shape[:-1], self.n_rows))
 
-    def project(self, axes: Host) -> Host:
-        flat = axes.reshape(axes.shape[-2:])
-        return (self.Z @ flat + self.offset @ flat).reshape(*axes.shape[:-2], self.n_rows, -1)
+    def project(self, axes: Array) -> Array:
+        xp = namespace(axes)
+        flat = xp.reshape(axes, axes.shape[-2:])
+        return xp.reshape(self.Z @ flat + self.offset @ flat, (*axes.shape[:-2], self.n_rows, -1))
 
-    def sums(self, U: Any) -> Host:
+    def sums(self, U: Any) -> Array:
         if sparse.issparse(U):
             return (U @ self.Z).toarray() + U.sum(axis=1)[:, None] * self.offset
-        flat = U.reshape(-1, U.shape[-1])
-        found = flat @ self.Z + flat.sum(axis=1)[:, None] * self.offset
-        return found.reshape(*U.shape[:-1], -1)
+        xp = namespace(U)
+        flat = xp.reshape(U, (-1, U.shape[-1]))
+        found = csr.left_product(flat, self.Z) + total(flat) * self.offset
+        return xp.reshape(found, (*U.shape[:-1], -1))
 
     def times(self, other: Any) -> Self:
-        at = self.Z.indices
-        data = self.Z.data * (other.Z.data + other.offset[at]) + self.offset[at] * other.Z.data
+        ours = self.by_column(self.offset)
+        theirs = ours if other is self else self.by_column(other.offset)
+        data = self.values * (other.values + theirs) + ours * other.values
         return self._filled(data, self.offset * other.offset)
 
-    def dense(self) -> Host:
+    def dense(self) -> Array:
         return self.Z.toarray() + self.offset
 
-    def select(self, columns: Host) -> Self:
+    def select(self, columns: Array) -> Self:
         known = self.known and self.known.select(columns)
-        Z = self.Z[:, columns]
-        return replace(self, Z=Z, offset=self.offset[columns], squares=None, known=known)
+        Z = csr.with_columns(self.Z, columns)
+        return replace(self, Z=Z, offset=take(self.offset, columns, 0), squares=None, known=known)
 
     def with_gaps(self) -> Self:
-        gaps = np.isnan(self.Z.data)
+        xp = namespace(self.offset)
+        gaps = xp.isnan(self.values)
         known = self._filled(-floats(gaps, self.offset), self.offset + 1)
-        block = self._filled(np.where(gaps, 0, self.Z.data), self.offset)
+        block = self._filled(xp.where(gaps, 0.0, self.values), self.offset)
         return replace(block, known=replace(known, weights=None))
 
-    def _mapped(self, function: Callable[..., Host], *by_column: Host) -> Self:
-        at = self.Z.indices
+    def _mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
         offset = function(self.offset, *by_column)
         # A column with no zero needs no offset, and one far from zero would cancel against it.
-        offset[np.bincount(at, minlength=len(offset)) == self.n_rows] = 0
-        data = function(self.Z.data + self.offset[at], *(values[at] for values in by_column))
-        return self._filled(data - offset[at], offset)
-
-    def unit_rows(self) -> Self:
-        """Scale raw rows, which have no offset yet, to length 1."""
-        row = np.repeat(np.arange(self.n_rows), np.diff(self.Z.indptr))
-        largest = np.zeros(self.n_rows)
-        np.maximum.at(largest, row, np.abs(self.Z.data))
-        data = self.Z.data / np.where(largest > 0, largest, 1)[row]
-        lengths = np.sqrt(np.maximum(np.bincount(row, data * data, self.n_rows), 1))
-        return self._filled((data / lengths[row]).astype(self.Z.dtype), self.offset)
+        offset = namespace(offset).where(csr.column_counts(self.Z) == self.n_rows, 0.0, offset)
+        data = function(self.values + self.by_column(self.offset), *map(self.by_column, by_column))
+        return self._filled(data - self.by_column(offset), offset)
 
     @property
-    def _like(self) -> Host:
+    def _like(self) -> Array:
         return self.offset
 
-    def _filled(self, data: Host, offset: Host) -> Self:
-        Z = type(self.Z)((data, self.Z.indices, self.Z.indptr), shape=self.Z.shape)
-        return replace(self, Z=Z, offset=offset)
+    def _filled(self, data: Array, offset: Array) -> Self:
+        return replace(self, Z=csr.with_data(self.Z, data), offset=offset)

@@ -8,6 +8,7 @@ import numpy as np
 from array_api_compat import is_dask_array
 from scipy import sparse
 
+from .._array import csr
 from .._array.backends import resolve
 from .._array.device import (
     HOST,
@@ -122,12 +123,14 @@ def _opened(
     device: Any,
     sample_weight: Any,
 ) -> Input:
-    output_device = device_of(array)
-    output_dtype = _floating_type(array, output_device)
+    like = array._meta if is_dask_array(array) else array
+    like = like.data if isinstance(like, csr.Csr) else like
+    output_device = device_of(like)
+    output_dtype = _floating_type(like, output_device)
     working_device = resolve(backend, device, output_device)
-    if backend is None and device is None and (view := host_view(array)) is not None:
+    if backend is None and device is None and (view := host_view(like)) is not None:
         # NumPy's kernels run on our own threads, which makes them twice as fast as torch's.
-        array = view
+        array = csr.moved(array, HOST) if csr.is_sparse(array) else view
         working_device = HOST
     kind, source = _open(array)
     # Sparse rows are centred through the parameters, which cancels in float32.
@@ -196,7 +199,7 @@ def _open(array: Any) -> tuple[type[Dataset], Source]:
         from .dask_arrays import DaskDataset, DaskSource
 
         return DaskDataset, DaskSource(array)
-    if sparse.issparse(array):
+    if csr.is_sparse(array):
         return Dataset, SparseSource(array)
     if is_sparse_file(array):
         return Dataset, SparseFileSource(array)
@@ -218,6 +221,8 @@ def _as_table(X: Any) -> Any:
         return X
     if isinstance(X, np.ndarray):
         return np.asarray(unmasked(X))
+    if (matrix := csr.from_library(X)) is not None:
+        return matrix
     if is_device_array(X):
         return detached(X)
     if sparse.issparse(X) or hasattr(type(X), "columns"):

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .._array.device import Array, Device, Host, namespace
-from .._array.ops import TINY, at_least, full
 from .blocks import Block
 
 FEWEST_COLUMNS = 100
@@ -31,28 +30,26 @@ class Counts:
         weights = None if self.weights is None else device.put(self.weights, dtype)
 
         def normalise(block: Block) -> Block:
-            xp = namespace(block.values)
-            if 0 not in block.values.shape and float(xp.min(block.values)) < 0:
-                raise ValueError(
-                    "X has a negative value, but is taken as counts. Use NaN for a missing count, "
-                    "or another scaling, such as 'standard', for values that are no counts."
-                )
-            values = xp.log1p(block.values * block.by_row(self.depth_factors(block)))
+            factors = block.by_row(self.depth_factors(block))
+            values = namespace(factors).log1p(block.values * factors)
             values = values if weights is None else values * block.by_column(weights)
-            lengths = xp.sqrt(at_least(row_totals(block.holding(values * values)), TINY))
-            values /= block.by_row(lengths)
-            return block.holding(values)
+            return block.holding(values).normalised()
 
         return normalise
 
     def depth_factors(self, block: Block) -> Array:
         """Return what brings each row (n,) to the median total."""
-        totals = row_totals(block)
+        totals = block.row_totals()
         return self.depth / namespace(totals).where(totals > 0, totals, 1.0)
 
 
-def row_totals(block: Block) -> Array:
-    return block.dot(full((1, block.Z.shape[-1]), 1.0, block.values))[0, :]
+def require_counts(block: Block) -> None:
+    values = block.values
+    if 0 not in values.shape and float(namespace(values).min(values)) < 0:
+        raise ValueError(
+            "X has a negative value, but is taken as counts. Use NaN for a missing count, or "
+            "another scaling, such as 'standard', for values that are no counts."
+        )
 
 
 def may_be_counts(X: Host) -> bool:

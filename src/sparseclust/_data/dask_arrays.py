@@ -10,7 +10,8 @@ import dask.array as da
 import numpy as np
 from scipy import sparse
 
-from .._array.device import Array, Device, Host, to_host
+from .._array import csr
+from .._array.device import HOST, Array, Device, Host, device_of, to_host
 from .._array.threads import alone
 from .blocks import Block
 from .dataset import Dataset, Output, as_sparse
@@ -45,7 +46,7 @@ class DaskSource(Source):
 
     def encoded(self, encoding: Encoding) -> Source:
         chunks = (self.X.chunks[0], (encoding.width,))
-        meta = np.empty((0, 0))
+        meta = device_of(self.X._meta).put(np.empty((0, 0)), "float64")
         return DaskSource(self.X.map_blocks(partial(_encode, encoding), chunks=chunks, meta=meta))
 
 
@@ -82,7 +83,8 @@ class _Call:
 
 
 def _source(chunk: Any) -> Source:
-    return SparseSource(chunk) if sparse.issparse(chunk) else Source(unmasked(chunk))
+    chunk = csr.from_library(chunk) or chunk
+    return SparseSource(chunk) if csr.is_sparse(chunk) else Source(unmasked(chunk))
 
 
 def _hold(data: Dataset) -> _Part:
@@ -93,7 +95,7 @@ def _hold(data: Dataset) -> _Part:
 
 def _take(chunk: Any, index: Host) -> Any:
     taken = _source(chunk).read(index, None)
-    return taken if sparse.issparse(taken) else to_host(taken)
+    return csr.moved(taken, HOST) if csr.is_sparse(taken) else to_host(taken)
 
 
 def _take_sparse(chunk: Any, index: Host) -> Any:
@@ -141,8 +143,9 @@ class DaskDataset(Dataset):
         results = [_task(call, part) for part in self.through(self.transform)._parts()]
 
         def joined(i: int, output: Output) -> da.Array:
+            meta = device.put(np.empty((0,) * (1 + len(output.shape))), output.dtype)
             pieces = [
-                da.from_delayed(result[i], (chunk.stop - chunk.start, *output.shape), output.dtype)
+                da.from_delayed(result[i], (chunk.stop - chunk.start, *output.shape), meta=meta)
                 for result, chunk in zip(results, self.source.chunks, strict=True)
             ]
             return da.concatenate(pieces)

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 from scipy import sparse
 
+from .._array import csr
 from .._array.device import HOST, Array, Device, Host, host_view, to_host
-from .._array.ops import precision
+from .._array.ops import full, precision
 from .._array.threads import in_order, is_worth_threads, own_threads
 from .blocks import Block, SparseBlock, joined
 from .guard import has_nan, lies_within, require_finite
@@ -292,7 +293,9 @@ class Dataset:
         """Return the map from raw rows to their block."""
         transform = self.transform.on(self.device, self.dtype)
         reach = self.transform.reach(_FARTHEST) if self.guarded else 0.0
-        prepare = self.preparation and self.preparation.on(self.device, self.dtype, self._columns)
+        prepare = self.preparation and self.preparation.on(
+            self.device, self.dtype, self._columns, checks=True
+        )
 
         def finish(span: slice, raw: Any) -> Placed:
             is_suspect = self.guarded and not lies_within(raw, reach)
@@ -308,12 +311,12 @@ class Dataset:
 
     def _block(self, raw: Any, span: slice) -> Block:
         weights = None if self.weights is None else self.put(self.weights[span])
-        if not sparse.issparse(raw):
+        if not csr.is_sparse(raw):
             return Block(self.put(raw), weights)
-        if self.device != HOST:
-            return Block(self.put(raw.toarray()), weights)
-        offset = np.zeros(raw.shape[1], self.dtype)
-        return SparseBlock(raw.astype(self.dtype, copy=False), weights, offset=offset)
+        if not self.device.takes_sparse:
+            return Block(self.put(csr.moved(raw, HOST).toarray()), weights)
+        Z = csr.moved(raw, self.device, self.dtype)
+        return SparseBlock(Z, weights, offset=full((raw.shape[1],), 0.0, Z.data))
 
     def _gather_sparse(self, index: Host) -> Any:
         spans = self._sizes.spans(len(index), self.source.n_columns)
@@ -356,7 +359,7 @@ def dataset_of(Z: Array, weights: Array | None, n_clusters: int) -> Dataset:
 def as_sparse(raw: Any) -> Any:
     """Return raw rows of any library as a CSR matrix of float64."""
     return sparse.csr_array(
-        raw if sparse.issparse(raw) else to_host(raw).astype(float), dtype=float
+        csr.moved(raw, HOST) if csr.is_sparse(raw) else to_host(raw).astype(float), dtype=float
     )
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from .._array.device import namespace
+from .._array.csr import is_sparse, stored
+from .._array.device import namespace, to_host
 
 
 def require_finite(
@@ -24,13 +24,13 @@ def require_finite(
 
 
 def has_nan(raw: Any) -> bool:
-    values = raw.data if sparse.issparse(raw) else raw
+    values = stored(raw)
     return bool(namespace(values).any(values != values))
 
 
 def lies_within(raw: Any, limit: float) -> bool:
     """Tell whether raw rows are all finite, and smaller than a limit."""
-    values = raw.data if sparse.issparse(raw) else raw
+    values = stored(raw)
     xp = namespace(values)
     if 0 in values.shape or not xp.isdtype(values.dtype, "real floating"):
         return False
@@ -42,7 +42,7 @@ def lies_within(raw: Any, limit: float) -> bool:
 
 def _first_refused(raw: Any, refuses_nan: bool) -> tuple[int, int, float] | None:
     """Return the row, column and value of the first such entry in raw rows, if any."""
-    values = raw.data if sparse.issparse(raw) else raw
+    values = stored(raw)
     xp = namespace(values)
     if not xp.isdtype(values.dtype, "real floating"):
         return None
@@ -50,7 +50,7 @@ def _first_refused(raw: Any, refuses_nan: bool) -> tuple[int, int, float] | None
     if not bool(xp.any(refused)):
         return None
     at = [int(indices[0]) for indices in xp.nonzero(refused)]
-    if not sparse.issparse(raw):
+    if not is_sparse(raw):
         return at[0], at[1], float(raw[at[0], at[1]])
-    row = int(np.searchsorted(raw.indptr, at[0], side="right")) - 1
+    row = int(np.searchsorted(to_host(raw.indptr), at[0], side="right")) - 1
     return row, int(raw.indices[at[0]]), float(values[at[0]])

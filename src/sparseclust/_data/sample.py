@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
+from .._array.csr import moved, stored
 from .._array.device import HOST, Host, namespace, to_host
 from .blocks import Block, SparseBlock
 from .column_stats import Table
@@ -143,7 +143,7 @@ def density_of(table: Table, draw: Draw) -> float:
         return 1.0
     few = data.subset(draw.index[:: len(draw.index) // 16 + 1])
     raw = few.source.read(slice(0, few.n_rows) if few.index is None else few.index, None)
-    filled = raw.count_nonzero() if sparse.issparse(raw) else namespace(raw).count_nonzero(raw)
+    filled = namespace(stored(raw)).count_nonzero(stored(raw))
     density = max(int(filled), 1) / (few.n_rows * data.transform.width)
     return density if density < _MOSTLY_ZERO else 1.0
 
@@ -165,7 +165,8 @@ def _some_distinct(enough: int, data: Dataset) -> Host:
     transform = data.transform.about_zero() if data.source.is_sparse else data.transform
     for block in data.through(transform).blocks():
         # Equal sparse rows give equal products to the last bit; dense ones need not.
-        Z = block.Z @ mixers.T if isinstance(block, SparseBlock) else to_host(block.dense())
+        is_sparse = isinstance(block, SparseBlock)
+        Z = moved(block.Z, HOST) @ mixers.T if is_sparse else to_host(block.dense())
         Z = Z if block.weights is None else Z[to_host(block.weights) > 0]
         found = [np.unique(np.concatenate([*found, Z]), axis=0)[:enough]]
         if len(found[0]) == enough:

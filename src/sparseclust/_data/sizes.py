@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import HOST, Device
+from .._array.device import Device
 from .sources import Source
 
 _SMALL_BYTES = 1 << 26  # a copy of this size is always affordable
@@ -45,6 +45,6 @@ class Sizes(NamedTuple):
 
     def _row_bytes(self, width: int) -> float:
         size = np.dtype(self.dtype).itemsize * (1 + self.has_gaps)
-        if self.source.is_sparse and self.device == HOST:
+        if self.source.is_sparse and self.device.takes_sparse:
             return (size + 4) * min(self.source.density * self.source.n_columns, width)
         return size * width

@@ -7,6 +7,7 @@ import numpy as np
 from array_api_compat import is_dask_array
 from scipy import sparse
 
+from .._array import csr
 from .._array.device import HOST, Array, Host, device_of, is_device_array
 from .._array.ops import pick
 from .blocks import host_rows
@@ -78,19 +79,25 @@ class _EncodedSource(Source):
 
 
 class SparseSource(Source):
-    """A SciPy sparse matrix, held as CSR."""
+    """A sparse matrix of SciPy, torch or CuPy, held as CSR."""
 
     def __init__(self, X: Any) -> None:
-        X = sparse.csr_array(X)
-        if not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
+        if sparse.issparse(X):
+            X = sparse.csr_array(X)
+            if not X.has_canonical_format:
+                X = X.copy()
+                X.sum_duplicates()
         super().__init__(X)
+        self.device = device_of(X.data)
         self.is_sparse = True
         self.density = max(X.nnz, self.n_rows) / (self.n_rows * self.n_columns)
 
     def read(self, rows: slice | Host, columns: Host | None) -> Any:
-        return self.X[rows] if columns is None else self.X[rows][:, columns]
+        with self.device.computing():
+            part = self.X[rows]
+            if columns is None:
+                return part
+            return csr.with_columns(part, self.device.put(columns, "int64"))
 
 
 class SparseFileSource(Source):
@@ -185,6 +192,8 @@ class _SomeColumns:
 
 
 def with_columns(X: Any, columns: Host) -> Any:
+    if isinstance(X, csr.Csr):
+        X = csr.moved(X, HOST)
     if is_device_array(X):
         return pick(X, columns, axis=1)
     is_at_hand = isinstance(X, np.ndarray) or sparse.issparse(X) or is_dask_array(X)

@@ -1,12 +1,12 @@
 """What all estimators share: their common parameters, `fit`, and the methods that take rows."""
 
-import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from array_api_compat import is_dask_array
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -34,6 +34,7 @@ from .._refine.running import Running
 from .._search.plan import Plan
 from .._search.survey import surveyed
 from .._stream.update import Previous, updated
+from .as_module import ModelKernels
 from .checks import MAX_CLUSTERS, check_flag, check_integer, check_number, seeding
 from .columns import by_input, for_schema
 from .diagnostics import progress_bar, warn_about
@@ -239,6 +240,28 @@ class BaseClusterer(
             self, check_integer("n_markers", n_markers, 1), check_flag("raised_only", raised_only)
         )
 
+    def to_torch(self) -> Any:
+        """Return the fitted model as a `torch.nn.Module`, on the CPU.
+
+        Its `forward` equals `transform`, and it has the methods `memberships` and `predict`. They
+        take a tensor (..., n_features) with the columns of the fit, and check no value. The module
+        has buffers and no parameters: it is differentiable in its input, and is not trained.
+
+        Returns
+        -------
+        torch.nn.Module
+        """
+        check_is_fitted(self)
+        from .._array.torch_module import ClusterModule
+
+        takes_gaps = self._gap_refusal() is None
+        return ClusterModule(ModelKernels(self._model, self._schema, self._precision, takes_gaps))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Compute the results of a Dask fit, which would otherwise carry the table with them."""
+        state = super().__getstate__()
+        return {name: to_host(x) if is_dask_array(x) else x for name, x in state.items()}
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _READ_ONLY:
             raise AttributeError(
@@ -294,7 +317,7 @@ class BaseClusterer(
             given = surveyed(given, plan)
             plan = for_schema(plan, given.schema)
             given = replace(given, data=self._admit(given.data, plan))
-            blank = copy.copy(self)
+            blank = object.__new__(type(self))
             blank.__dict__ = {name: x for name, x in vars(self).items() if not name.endswith("_")}
             blank._schema = given.schema
             yield Job(given, replace(plan, progress=progress), rng, blank)
@@ -333,7 +356,8 @@ class BaseClusterer(
             labels = to_host(by_row["labels_"])
             mass = np.bincount(labels, given.data.weights, len(clusters.mass)).astype(float)
             clusters = replace(clusters, mass=mass)
-        model = copy.copy(self)
+        model = object.__new__(type(self))
+        model.__dict__ = dict(vars(self))
         model.__dict__.update(
             {
                 name: exported(x, given.output_device, given.output_dtype)

@@ -39,10 +39,10 @@ def annotate(adata: Any, model: BaseClusterer, key: str = "sparseclust") -> None
     check_is_fitted(model)
     import pandas as pd  # which anndata requires
 
-    labels = _on_host(model.predict(adata))
-    memberships = _on_host(model._memberships(adata)) if hasattr(model, "m_") else None
+    labels = to_host(model.predict(adata))
+    memberships = to_host(model._memberships(adata)) if hasattr(model, "m_") else None
     names = np.array(model._schema.names or adata.var_names, object)
-    importances = pd.Series(_on_host(model.feature_importances_), names)
+    importances = pd.Series(to_host(model.feature_importances_), names)
     if not importances.index.equals(adata.var_names):
         importances = importances.reindex(adata.var_names, fill_value=0)
     groups = [str(k) for k in range(model.n_clusters_)]
@@ -58,10 +58,6 @@ def annotate(adata: Any, model: BaseClusterer, key: str = "sparseclust") -> None
     adata.uns[key] = ranking
     if adata.uns.get(_SCANPY_KEY, ranking).get("params", {}).get("method") == _METHOD:
         adata.uns[_SCANPY_KEY] = dict(ranking)
-
-
-def _on_host(x: Any) -> Host:
-    return to_host(x.compute() if hasattr(x, "compute") else x)
 
 
 def _ranking(model: BaseClusterer, names: Host, present: Host, key: str) -> dict[str, Any]:

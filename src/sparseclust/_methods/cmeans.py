@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import TINY, at_least, epsilon, pick, total
+from .._array.ops import TINY, at_least, download, epsilon, pick, total
 from .._data.blocks import Block
 from .._data.dataset import Dataset
 from .centers import CenterRule, Means, refill_empty
@@ -46,6 +46,15 @@ class Params:
     @cached_property
     def distances(self) -> Distances:
         return Distances(self.centers, self.weights)
+
+    @cached_property
+    def on_host(self) -> "Params":
+        """In float64, by one read. `explained` is 0 if it is not known."""
+        xp = namespace(self.centers)
+        explained = xp.zeros_like(self.weights) if self.explained is None else self.explained
+        rows = [self.centers, self.weights[:, None, :], explained[:, None, :]]
+        joined = download(xp.concat(rows, axis=1))
+        return Params(joined[:, :-2], joined[:, -2], joined[:, -1])
 
     def take(self, starts: Sequence[int] | Host) -> "Params":
         at = np.asarray(starts)

@@ -64,6 +64,12 @@ class Distances:
         least = namespace(relative).min(relative, axis=-2, keepdims=True)
         return labels, self._completed(least, block)[0, :]
 
+    def to_nearest(self, block: Block) -> Array:
+        """Return each row's squared distance (n,) to the nearest centre."""
+        relative = self.relative(block)
+        least = namespace(relative).min(relative, axis=-2, keepdims=True)
+        return self._completed(least, block)[0, :]
+
     def nearest(self, block: Block) -> Array:
         """Return the labels (..., n). A row's own norm does not change which centre is nearest."""
         return self.ranked(block)[0]

@@ -183,7 +183,8 @@ class MixtureModel:
 
     def labels(self, data: Dataset) -> Kernel:
         log_joint = self._log_joint(data)
-        return lambda block: nearest(-log_joint(block))
+        likeliest = self._likeliest(data)
+        return lambda block: likeliest(block, log_joint(block))
 
     def distances(self, data: Dataset) -> Kernel:
         components = self.components(data)
@@ -212,12 +213,13 @@ class MixtureModel:
         m = self.m
         known = self.known_shares(data)
         or_shares = self._or_shares(data)
+        likeliest = self._likeliest(data)
 
         def kernel(block: Block) -> dict[str, Array]:
             d = components.distances(block)
             log_joint = components.log_joint(d, block)[0, ...]
             return {
-                "labels": nearest(-log_joint),
+                "labels": likeliest(block, log_joint),
                 "memberships": or_shares(block, fuzzy_memberships(log_joint, m).z).mT,
                 "outliers": outlier_score(d[0, ...], scale, known(block)) > THRESHOLD,
             }
@@ -258,6 +260,19 @@ class MixtureModel:
     def _log_joint(self, data: Dataset) -> Kernel:
         components = self.components(data)
         return lambda block: components.log_joint(components.distances(block), block)[0, ...]
+
+    def _likeliest(self, data: Dataset) -> Callable[[Block, Array], Array]:
+        """Where no kept column is known, rounding must not choose among clusters of one size."""
+        known = _known_shares(data, np.ptp(self.centers, axis=0))
+        largest = int(self.proportions.round(3).argmax())
+
+        def likeliest(block: Block, log_joint: Array) -> Array:
+            labels = nearest(-log_joint)
+            if block.known is None:
+                return labels
+            return namespace(labels).where(known(block) == 0, largest, labels)
+
+        return likeliest
 
     def _or_shares(self, data: Dataset) -> Callable[[Block, Array], Array]:
         return _or_shares(data, np.ptp(self.centers, axis=0), self.proportions)

@@ -11,7 +11,7 @@ from .._data.blocks import LabelSums
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
 from .._data.sample import Sample
-from .._methods.covariances import TiedDiagonal
+from .._methods.covariances import TRACE, TiedDiagonal
 from .._methods.ebic import Ebic, Keep, Selection
 from .._methods.loop import Run, Stop, solve
 from .._methods.means_lasso import MeansLasso, Support
@@ -89,17 +89,22 @@ def _running(
 ) -> Running | None:
     if model.covariances.ndim > 1:
         return None
-    stats = ClusterStats.fetched(LabelSums(run.stats.counts, run.stats.sums, run.stats.known))
-    tally = Tally.of(stats, work.variance)
-    tally = replace(tally, scatter=model.covariances * tally.cells.sum(axis=0))
+    sums = run.stats
+    stats = ClusterStats.fetched(LabelSums(sums.counts, sums.sums, sums.known))
+    soft = Tally.of(stats, work.variance)
+    scatter = download(sums.squares)[0] - (soft.cells * soft.means**2).sum(axis=0)
+    soft = replace(soft, scatter=np.maximum(scatter, 0))
+    # Rows weigh less than 1 in a mean if they lie far out, but each is one row of its cluster.
+    mass = model.proportions * work.data.n_counted
+    parts = replace(soft, mass=mass, cells=soft.cells * (mass / (soft.mass + TRACE))[:, None])
     count = 0 if chosen is None else int(chosen.sum())
     return Running(
         transform=model.transform,
-        parts=tally,
+        parts=parts,
         owners=np.arange(len(stats.mass)),
         floor=work.scaling.floor,
         spread=None,
-        soft=tally,
+        soft=soft,
         most_columns=count if count >= config.FEW_COLUMNS else None,
     )
 

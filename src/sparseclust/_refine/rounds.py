@@ -53,9 +53,10 @@ class State:
     def updated(self, at: Host, params: Params) -> "State":
         """Take over the parameters of some columns. The others get weight 0."""
         new = State(self.centers.copy(), np.zeros(len(self.weights)), self.explained.copy())
-        new.centers[:, at] = download(params.centers)[0]
-        new.weights[at] = download(params.weights)[0]
-        new.explained[at] = 0 if params.explained is None else download(params.explained)[0]
+        params = params.on_host
+        new.centers[:, at] = params.centers[0]
+        new.weights[at] = params.weights[0]
+        new.explained[at] = params.explained[0]
         return new
 
 
@@ -73,14 +74,14 @@ class Fit:
 
     @cached_property
     def model(self) -> CMeansModel:
-        params = (self.soft or self).run.params
-        weights = download(params.weights)[0]
+        params = (self.soft or self).run.params.on_host
+        weights = params.weights[0]
         known = self.run.stats.known
         # Unlike the counts of rows, those of cells leave out the rows with nothing known.
         sizes = None if known is None else download(known)[0] @ (weights > 0)
         return CMeansModel(
             transform=self.active.data.transform,
-            centers=download(params.centers)[0],
+            centers=params.centers[0],
             weights=weights,
             shares=None if sizes is None else sizes / sizes.sum(),
             unit=self.work.scaling.unit,

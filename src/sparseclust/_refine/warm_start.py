@@ -51,21 +51,21 @@ def warm_start(
         membership = replace(membership, gamma=_mean_distance(hard, columns))
     kept = hard.weights[0, :] > 0
     columns = replace(columns, floor=namespace(kept).where(kept, columns.floor, columns.variance))
-    weights = download(hard.weights)[0]
-    before = pdist(download(hard.centers)[0] * np.sqrt(weights))
+    weights = hard.on_host.weights[0]
+    before = pdist(hard.on_host.centers[0] * np.sqrt(weights))
     frozen = Frozen(hard.weights, getattr(method.weight_rule, "penalty", 0.0))
     for m in schedule:
         membership = replace(membership, m=m)
         soft = replace(method, membership=membership)
         run = iterate(soft, columns)
-        if cosine(download(run.params.weights)[0], weights) > config.DRIFT:
+        if cosine(run.params.on_host.weights[0], weights) > config.DRIFT:
             run = iterate(replace(soft, weight_rule=frozen), columns)
-        after = pdist(download(run.params.centers)[0] * np.sqrt(weights))
+        after = pdist(run.params.on_host.centers[0] * np.sqrt(weights))
         if (after >= least * before).all():
             return SoftFit(run, membership, collapsed=False)
     return SoftFit(run, membership, collapsed=True)
 
 
 def _mean_distance(hard: Params, columns: Columns) -> float:
-    left = np.maximum(1 - download(hard.explained)[0], 1e4 * epsilon(hard.weights))
+    left = np.maximum(1 - hard.on_host.explained[0], 1e4 * epsilon(hard.weights))
     return float(download(hard.weights * columns.variance)[0] @ left)

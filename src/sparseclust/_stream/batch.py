@@ -21,8 +21,8 @@ class Parts(NamedTuple):
 
     centers: Host  # (k, p)
     weights: Host  # (p,)
-    shares: Host  # (k,)
-    reach: float  # the length past which a row is a stray, and has no say
+    shares: Host  # (k,): of the rows so far; 0 for a part that no cluster owns
+    reach: float  # the distance from every part past which a row is a stray, and has no say
 
     def labels(self, data: Dataset, scale: Host) -> Kernel:
         """Return the kernel for blocks that are yet to be divided by a scale. A stray gets -1."""
@@ -32,11 +32,11 @@ class Parts(NamedTuple):
         )
         if np.isinf(self.reach):
             return distances.nearest
-        lengths = put(scale[None] ** -2.0)
+        plain = Distances(put(self.centers * scale), put(scale**-2.0))
 
         def kernel(block: Block) -> Array:
-            is_near = block.norms(lengths)[0, :] <= self.reach**2
-            return namespace(lengths).where(is_near, distances.nearest(block), -1)
+            is_near = plain.to_nearest(block) <= self.reach**2
+            return namespace(is_near).where(is_near, distances.nearest(block), -1)
 
         return kernel
 
@@ -51,6 +51,7 @@ def summed(data: Dataset, parts: Parts, model: Model | None) -> Batch:
     rows, scale = data.unscaled()
     labels = parts.labels(rows, scale)
     k = len(parts.centers)
+    is_owned = rows.put(parts.shares[None] > 0)
     if model is not None:
         columns = rows.device.put(data.transform.locate(model.transform), "int64")
         weights = model.on_transform(rows.transform.select(model.transform.columns)).center_weights(
@@ -63,7 +64,7 @@ def summed(data: Dataset, parts: Parts, model: Model | None) -> Batch:
         U = block.weigh(one_hot(labels(block), k, block.values))
         if model is None:
             return _sums(block, U, data.has_gaps)
-        soft = weights(block.select(columns)) * xp.sum(U, axis=0)
+        soft = weights(block.select(columns)) * (is_owned @ U)
         return xp.concat([_sums(block, U, data.has_gaps), _sums(block, soft, data.has_gaps)])
 
     hard, soft = np.split(download(rows.sum(kernel)), [k + 1])

@@ -39,6 +39,7 @@ class Earned(NamedTuple):
 def earned(
     running: Running, clusters: Tally, old: Model, plan: Plan, categories: Host | None
 ) -> Earned:
+    """`old` is the model so far, under the running transform."""
     whole = clusters.pooled
     transform = running.transform
     columns = Columns(
@@ -80,9 +81,7 @@ def _cmeans(
         rule = replace(rule, penalty=settings["penalty"])
     weights, gain = rule(held, explained)
     if c == 1:
-        weights = running.transform.spread_out(np.zeros(p), p)
-        weights[old.transform.columns] = old.weights * old.transform.scale**-2
-        weights = weights * running.transform.scale**2
+        weights = old.transform.spread_out(old.weights, p)
     elif not isinstance(rule, Unweighted):
         kept = _few(weights > 0, weights, clusters, running, categories)
         weights = unit_length(kept * (weights if running.frozen is None else running.frozen))
@@ -92,7 +91,7 @@ def _cmeans(
     metric = weights
     if isinstance(rule, Unweighted):
         objective = float(clusters.scatter.sum()) * old.unit**2
-    elif running.spread is not None:
+    elif running.spread is not None and c > 1:
         metric = weights * np.where(varies, held / variance, 1)
 
     means = (running.soft or clusters).means
@@ -123,12 +122,12 @@ def _mixture(
     has_gaps = soft.stats.known is not None
     sums = soft.cells * soft.means
     stats = covariances.Stats(
-        sizes=soft.mass[None],
+        sizes=clusters.mass[None],
         counts=soft.mass[None, :, None],
         sums=sums[None],
         squares=(soft.scatter + (sums * soft.means).sum(axis=0))[None],
         known=soft.cells[None] if has_gaps else None,
-        n_known=soft.cells.sum(axis=0)[None] if has_gaps else None,
+        n_known=clusters.cells.sum(axis=0)[None] if has_gaps else None,
     )
     varies = columns.variance > 1e-12 * (columns.mean**2 + TINY) + 2 * TINY
     columns = replace(columns, floor=np.maximum(running.floor, 1e-12))
@@ -152,7 +151,7 @@ def _mixture(
         transform=running.transform.select(at),
         centers=centers[:, at],
         covariances=variances[at],
-        proportions=(soft.mass + covariances.TRACE) / soft.mass.sum(),
+        proportions=(clusters.mass + covariances.TRACE) / clusters.mass.sum(),
     )
     shares = importances(lasso.gain, kept)
     return Earned(model, centers, kept / variances, shares, math.nan, settings)

@@ -13,7 +13,6 @@ from .._data.dataset import Dataset
 from .._data.draw import Draw
 from .._data.sample import Sample
 from .._data.transform import Transform
-from .._methods.memberships import Hard
 from .._methods.models import CMeansModel, MixtureModel, Model
 from .._refine.raw_means import showing
 from .._refine.results import Clusters, Fitted
@@ -25,6 +24,7 @@ from .._search.verdict import Verdict, verdict
 from . import batch, new_groups
 from .batch import Batch, Parts
 from .from_sums import Earned, earned, with_scales_of
+from .sharing import shared_out
 
 _DRAWN_ROWS = 1024
 
@@ -42,25 +42,24 @@ class Previous(NamedTuple):
 def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
     """Add checked rows, whose mean `sample_weight` is `weight`."""
     c = len(old.clusters.mass)
-    running = _widened(old.running, old.clusters, old.model)
+    running = _widened(old.running, old.clusters)
     data = checked(data).through(running.transform)
     if weight != running.weight_unit:
         given = np.ones(data.n_rows) if data.weights is None else data.weights
         data = replace(data, weights=given * (weight / running.weight_unit))
-    parts, found = _shared_out(data, running, old, plan)
-    before = running.parts.within[old.model.transform.columns]
-    before = (
-        before
-        * (running.transform.scale[old.model.transform.columns] / old.model.transform.scale) ** 2
-    )
+    # A fit that showed no groups gets more looks, ever more seldom.
+    is_due = old.evidence <= 0 and (running.n_batches + 1).bit_count() == 1
+    parts, found = shared_out(data, running, old.model, plan.ignores_strays, is_due)
+    columns = old.model.transform.columns
+    old_model = old.model.on_transform(running.transform.select(columns))
+    old_within = running.parts.within[columns]
     running = _added(running, data, parts, found)
     running, has_moved = _regrouped(running, c) if len(running.owners) > c else (running, False)
 
     clusters = running.parts.grouped(running.owners, c)
-    new = earned(running, clusters, old.model, plan, data.categories)
-    model = with_scales_of(
-        new.model, old.model, clusters.within[new.model.transform.columns], before
-    )
+    new = earned(running, clusters, old_model, plan, data.categories)
+    within = clusters.within[new.model.transform.columns]
+    model = with_scales_of(new.model, old_model, within, old_within)
     judged = Verdict(old.evidence, old.clusters.touching)
     if has_moved:
         judged = _verdict(running, new, c)
@@ -72,7 +71,7 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
     return _reported(old, running, new._replace(model=model), data.through(model.transform), judged)
 
 
-def _widened(running: Running, clusters: Clusters, model: Model) -> Running:
+def _widened(running: Running, clusters: Clusters) -> Running:
     """Before the second batch, add the columns that have not varied yet, and the caller's units."""
     if running.shown is not None:
         return running
@@ -110,74 +109,6 @@ def _widened(running: Running, clusters: Clusters, model: Model) -> Running:
     )
 
 
-def _shared_out(data: Dataset, running: Running, old: Previous, plan: Plan) -> tuple[Parts, Batch]:
-    """Add up the batch by the nearest part. If it is unlike the rest, look for new groups first."""
-    tally = running.parts
-    model = old.model
-    has_spares = len(running.owners) > len(old.clusters.mass)
-    weights = new_groups.telling_weights(running, tally) if has_spares else _weights(old, running)
-    centers = tally.means.copy()
-    if isinstance(model, CMeansModel) and not has_spares:
-        own = running.transform.select(model.transform.columns)
-        stretch = model.transform.scale / own.scale
-        centers[:, own.columns] = (model.centers * stretch)[running.owners]
-    is_soft = isinstance(model, MixtureModel) or not isinstance(model.membership, Hard)
-    soft = model if is_soft else None
-
-    def parts_at(centers: Host, weights: Host, reached: Host) -> Parts:
-        margin = config.STREAM_REACH * np.sqrt(tally.within.sum() + 3 * tally.within.max() + TINY)
-        reach = np.linalg.norm(reached, axis=1).max() + margin if plan.ignores_strays else np.inf
-        shares = np.r_[tally.mass, np.zeros(len(centers) - len(tally.mass))] / tally.mass.sum()
-        return Parts(centers, weights, shares, float(reach))
-
-    parts = parts_at(centers, weights, centers[running.owners >= 0])
-    found = batch.summed(data, parts, soft)
-    n = data.n_counted if data.weights is None else data.weights.sum()
-    has_strays = found.parts.mass.sum() < n - min(new_groups.FEWEST_ROWS - 0.5, n / 3)
-    surprise = new_groups.surprise(tally, found.parts) if found.parts.mass.any() else None
-    # A fit that showed no groups gets more looks, ever more seldom.
-    is_due = old.evidence <= 0 and (running.n_batches + 1).bit_count() == 1
-    if not (has_strays or is_due or surprise is None or surprise.max() > 1):
-        return parts, found
-
-    if has_strays or surprise is None:
-        everything = batch.summed(data, parts._replace(reach=np.inf), None)
-        surprise = new_groups.surprise(tally, everything.parts)
-    usage = weights * tally.pooled.within
-    count = config.NEW_GROUP_COLUMNS
-    unlike = np.argsort(-surprise, kind="stable")[
-        : count if is_due else min(count, np.sum(surprise > 0.5))
-    ]
-    columns = np.union1d(
-        unlike, np.argsort(-usage, kind="stable")[: min(count, np.count_nonzero(usage))]
-    )
-    fresh = new_groups.new_centers(data, running, columns)
-    if not len(fresh):
-        wider = parts_at(centers, weights, centers)
-        is_wider = wider.reach > parts.reach
-        return (wider, batch.summed(data, wider, soft)) if is_wider else (parts, found)
-    more = np.tile(tally.pooled.means, (len(fresh), 1))
-    more[:, columns] = fresh
-    centers = np.r_[tally.means, more]
-    mass = np.full(len(centers), tally.mass.mean())
-    even = Tally(mass, mass[:, None], centers, tally.scatter)
-    parts = parts_at(centers, new_groups.telling_weights(running, even), centers)
-    return parts, batch.summed(data, parts, soft)
-
-
-def _weights(old: Previous, running: Running) -> Host:
-    """Return the model's weights over all columns, in the running transform's units."""
-    model = old.model
-    columns = model.transform.columns
-    own = (
-        model.weights
-        if isinstance(model, CMeansModel)
-        else old.clusters.support[columns] / model.variances
-    )
-    stretch = running.transform.scale[columns] / model.transform.scale
-    return model.transform.spread_out(own * stretch**2, running.transform.width)
-
-
 def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Running:
     k = len(parts.centers)
     assert running.shown is not None
@@ -185,7 +116,7 @@ def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Runni
     raw = running.raw
     if raw is not None:
         raw = np.pad(raw, [(0, 0), (0, k - raw.shape[1]), (0, 0)])
-        mass = running.parts.padded(k).mass + found.parts.mass
+        mass = running.shown.padded(k).mass + found.parts.mass
         raw += (batch.raw(data, parts) - raw) * (found.parts.mass / np.maximum(mass, TINY))[:, None]
     return replace(
         running,
@@ -214,9 +145,9 @@ def _regrouped(running: Running, c: int) -> tuple[Running, bool]:
 
 
 def _grouped_raw(running: Running, owners: Host, k: int) -> Host | None:
-    if running.raw is None:
+    if running.raw is None or running.shown is None:
         return None
-    members = (owners == np.arange(k)[:, None]) * running.parts.mass
+    members = (owners == np.arange(k)[:, None]) * running.shown.mass
     return members @ running.raw / np.maximum(members.sum(axis=1, keepdims=True), TINY)
 
 

@@ -1,0 +1,59 @@
+"""`to_torch()`: the steps and kernels of `predict`, for rows that are one tensor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from .._array.device import Array
+from .._data import text
+from .._data.blocks import Block
+from .._data.dataset import Kernel
+from .._data.schema import Schema
+from .._methods.models import Model
+
+
+@dataclass(frozen=True)
+class ModelKernels:
+    model: Model
+    schema: Schema
+    dtype: str
+    takes_gaps: bool
+
+    def __post_init__(self) -> None:
+        for j, category in self.schema.levelled.items():
+            if np.isnan(text.level_numbers(category)).any():
+                raise ValueError(
+                    f"Column {self.schema.key(j)!r} is a category of text, which a tensor cannot "
+                    "hold. Give its levels numbers, name it in categorical_features, and fit again."
+                )
+
+    @property
+    def n_columns(self) -> int:
+        return self.schema.n_inputs
+
+    def __call__(self, device: Any) -> dict[str, Callable[[Array], Array]]:
+        schema = self.schema
+        model = self.model
+        data: Any = SimpleNamespace(
+            device=device, dtype=self.dtype, put=lambda x: device.put(x, self.dtype)
+        )
+        encoding = schema.encoding(text.level_numbers) if schema.levelled else None
+        prepare = schema.preparation and schema.preparation.on(device, self.dtype, None)
+        transform = model.transform.on(device, self.dtype)
+
+        def on_rows(kernel: Kernel) -> Callable[[Array], Array]:
+            def run(X: Array) -> Array:
+                block = Block(encoding(X, None) if encoding else X)
+                block = block.with_gaps() if self.takes_gaps else block
+                return kernel(transform(prepare(block) if prepare else block))
+
+            return run
+
+        return {
+            "distances": on_rows(model.distances(data)),
+            "memberships": on_rows(model.memberships(data)),
+            "labels": on_rows(model.labels(data)),
+        }

@@ -1,0 +1,211 @@
+"""Raw counts of cells and words, and AnnData in and out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import HEADLINE, any_verdict, ari, assert_same_fit, each, fit, host, three_groups
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+import sparseclust as sc
+
+GENES = [f"gene{j}" for j in range(240)]
+
+
+def cells(n=300, depth=1500, seed=0):
+    """Three types, each raised in ten genes of its own, at depths that vary far more."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % 3
+    rates = np.tile(np.random.default_rng(0).lognormal(0, 1.3, 240), (3, 1))
+    rates[:, :30] = 1 + 5 * np.repeat(np.eye(3), 10, axis=1)
+    rates /= rates.sum(axis=1, keepdims=True)
+    return rng.poisson(rates[y] * depth * rng.lognormal(0, 0.55, (n, 1))), y
+
+
+@pytest.mark.parametrize("depth", [120, 1500, 10**6])
+@each([*HEADLINE, sc.SparseKMeans])
+def test_counts_are_found_and_depth_makes_no_clusters(kind, depth):
+    X, y = cells(depth=depth)
+    model = fit(kind, X)
+    assert model.scaling_ == "counts"
+    assert ari(y, model.labels_) > 0.85
+    np.testing.assert_array_equal(model.predict(7 * X), model.labels_)
+    means = [X[model.labels_ == k].mean(axis=0) for k in range(3)]
+    np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-9)
+
+
+@pytest.mark.parametrize("depth", [120, 1500])
+def test_the_scaling_is_the_documented_formula(depth):
+    X, _ = cells(depth=depth)
+    totals = X.sum(axis=1, keepdims=True)
+    rarity = np.log(302 / (1 + (X > 0).sum(axis=0))) if depth < 200 else 1
+    expected = fit(sc.LassoKMeans, normalize(np.log1p(X / totals * np.median(totals)) * rarity))
+    for scaling in ("auto", "counts"):
+        model = fit(sc.LassoKMeans, X, scaling=scaling)
+        np.testing.assert_array_equal(model.labels_, expected.labels_)
+        np.testing.assert_allclose(
+            model.feature_importances_, expected.feature_importances_, atol=1e-6
+        )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng, shift: np.clip(rng.normal(120 + 20 * shift, 30), 0, 255).round(),
+        lambda rng, shift: np.clip(rng.normal(3 + shift, 1), 1, 5).round(),
+        lambda rng, shift: np.clip(rng.normal(6 * shift, 6), 0, 16).round(),
+        lambda rng, shift: rng.binomial(2, 0.1 + 0.3 * (shift > 0)),
+        lambda rng, shift: 1 * (rng.normal(shift) > 0.6),
+    ],
+    ids=["pixels", "grades", "ink", "genotypes", "yes or no"],
+)
+def test_other_whole_numbers_are_no_counts(make, rng):
+    shift = rng.normal(size=(3, 200))[np.arange(300) % 3] + rng.normal(0, 0.3, (300, 1))
+    assert fit(sc.LassoKMeans, make(rng, shift)).scaling_ != "counts"
+
+
+def test_asked_for_settings_are_not_overruled():
+    X, _ = cells()
+    with any_verdict():
+        assert fit(sc.LassoKMeans, X, scaling="standard").scaling_ == "standard"
+        assert fit(sc.KMeans, X).scaling_ is None
+        assert fit(sc.LassoKMeans, X[:, :40] / 3, scaling="counts").scaling_ == "counts"
+
+
+def test_negative_counts_are_refused_and_empty_rows_and_gaps_are_not(rng):
+    X, y = cells()
+    X = np.where(rng.random(X.shape) < 0.05, np.nan, X)
+    X[0] = 0
+    model = fit(sc.LassoFuzzyCMeans, X)
+    assert model.scaling_ == "counts"
+    assert ari(y[1:], model.labels_[1:]) == 1
+    assert np.isfinite(model.memberships_).all()
+    with pytest.raises(ValueError, match="negative value"):
+        model.predict(X - 1)
+
+
+@each(HEADLINE)
+def test_every_backend_equals_numpy(kind, backend):
+    X, _ = cells()
+    model, expected = fit(kind, backend(X)), fit(kind, X.astype(backend.dtype))
+    assert_same_fit(model, expected, 10 * backend.tolerance)
+    np.testing.assert_array_equal(host(model.predict(backend(X))), expected.labels_)
+
+
+@pytest.mark.parametrize("depth", [120, 1500])
+def test_every_container_gives_the_same_fit(depth, tmp_path):
+    h5py, da = map(pytest.importorskip, ["h5py", "dask.array"])
+    X, _ = cells(depth=depth)
+    expected = fit(sc.LassoKMeans, X)
+    lazy = da.from_array(X, chunks=(70, 240))
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        for held in (
+            sparse.csr_array(X),
+            sparse.csc_matrix(X.astype("uint16")),
+            pd.DataFrame(X, columns=GENES),
+            file.create_dataset("X", data=X),
+            lazy,
+            lazy.map_blocks(sparse.csr_array),
+        ):
+            model = fit(sc.LassoKMeans, held)
+            assert_same_fit(model, expected, 1e-6)
+            np.testing.assert_array_equal(model.predict(held), expected.labels_)
+
+
+def test_markers_have_fold_changes_and_shares_expressed(tmp_path):
+    X, _ = cells(depth=300)
+    model = fit(sc.LassoKMeans, sparse.csr_array(X)).fit(sparse.csr_array(X), feature_names=GENES)
+    summary = model.summary(10, raised_only=True)
+    even = X / X.sum(axis=1, keepdims=True) * summary.depth
+    for cluster in summary.clusters:
+        inside = model.labels_ == cluster.label
+        assert {x.name for x in cluster.markers} == set(GENES[10 * cluster.label :][:10])
+        for x in cluster.markers:
+            assert x.mean == pytest.approx(even[inside, x.column].mean())
+            assert x.fold_change == pytest.approx(x.mean / even[~inside, x.column].mean(), rel=0.02)
+            assert x.expressed == pytest.approx(np.mean(X[inside, x.column] > 0))
+            assert x.others_expressed == pytest.approx(np.mean(X[~inside, x.column] > 0))
+    assert "median total" in repr(summary)
+    assert "fold change" in summary._repr_html_()
+    sc.save(model, tmp_path / "model.npz")
+    loaded = sc.load(tmp_path / "model.npz")
+    assert loaded.summary(10, raised_only=True) == summary
+    np.testing.assert_array_equal(loaded.transform(X), model.transform(X))
+
+
+def test_the_tools_prepare_counts_as_the_fit_does():
+    X, _ = cells()
+    model = fit(sc.LassoKMeans, X)
+    assert sc.stability(model, X, n_resamples=1).cluster_jaccard.min() == 1
+    assert sc.penalty_path(model, X, [0.4]).support[0, :30].all()
+    again = fit(sc.LassoKMeans, X, init=model.cluster_centers_, scaling="counts")
+    np.testing.assert_array_equal(again.labels_, model.labels_)
+
+
+def test_feature_names_must_fit_the_columns():
+    X, _ = three_groups()
+    for names, table in [(["a"], X), ("a" * 20, X), (GENES[:20], pd.DataFrame(X).add_prefix("v"))]:
+        with pytest.raises(ValueError, match="feature_names"):
+            sc.KMeans(3).fit(table, feature_names=names)
+
+
+@pytest.fixture
+def adata():
+    anndata = pytest.importorskip("anndata")
+    var = pd.DataFrame(index=GENES)
+    return anndata.AnnData(sparse.csr_matrix(cells()[0]), var=var)
+
+
+@pytest.mark.parametrize(
+    "layout", [sparse.csr_matrix, sparse.csc_matrix, sparse.csr_matrix.toarray]
+)
+def test_anndata_in_memory_and_backed(adata, layout, tmp_path):
+    anndata = pytest.importorskip("anndata")
+    expected = fit(sc.LassoKMeans, adata.X)
+    adata.X = layout(adata.X)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    adata[:, ::-1].copy().write_h5ad(tmp_path / "reversed.h5ad")
+    backed, other = (anndata.read_h5ad(tmp_path / x, "r") for x in ("cells.h5ad", "reversed.h5ad"))
+    for held in (adata, adata[:], backed):
+        model = fit(sc.LassoKMeans, held)
+        assert_same_fit(model, expected, 1e-6)
+        assert model.feature_names_in_.tolist() == GENES
+    for held in (backed, other, adata[:, ::-1], adata.X):
+        np.testing.assert_array_equal(model.predict(held), expected.labels_)
+    with pytest.raises(ValueError, match=r"lacks columns.*gene0"):
+        model.predict(adata[:, 1:])
+    backed.file.close()
+    other.file.close()
+
+
+@pytest.mark.filterwarnings("ignore:::scanpy", "ignore:::anndata", "ignore:::matplotlib")
+def test_scanpy_plots_what_annotate_writes(adata, tmp_path):
+    scanpy = pytest.importorskip("scanpy")
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    pyplot.switch_backend("agg")
+    counts = adata.X.copy()
+    model = fit(sc.LassoFuzzyCMeans, adata)
+    sc.annotate(adata, model)
+    assert (counts != adata.X).nnz == 0
+    np.testing.assert_array_equal(adata.obs.sparseclust.astype(int), model.labels_)
+    np.testing.assert_array_equal(adata.var.sparseclust_importance, model.feature_importances_)
+    np.testing.assert_allclose(adata.obsm["sparseclust_memberships"], model.memberships_)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    adata = scanpy.read_h5ad(tmp_path / "cells.h5ad")
+    top = scanpy.get.rank_genes_groups_df(adata, "1").head(10)
+    assert set(top.names) == set(GENES[10:20])
+    np.testing.assert_allclose(top.logfoldchanges, np.log2(6), atol=0.3)
+    adata.obsm["X_umap"] = model.transform(adata)[:, :2]
+    scanpy.pl.umap(adata, color="sparseclust", show=False)
+    assert len(scanpy.pl.rank_genes_groups(adata, show=False)) == 3
+    scanpy.pl.rank_genes_groups_dotplot(adata, n_genes=2, dendrogram=False, show=False)
+    pyplot.close("all")
+
+
+def test_annotate_leaves_scanpys_own_markers(adata):
+    theirs = adata.uns["rank_genes_groups"] = {"params": {"method": "wilcoxon"}}
+    sc.annotate(adata, fit(sc.LassoKMeans, adata), key="types")
+    assert adata.uns["rank_genes_groups"] is theirs
+    assert adata.uns["types"]["params"]["groupby"] == "types"
+    with pytest.raises(ValueError, match="must be an AnnData"):
+        sc.annotate(adata.X, sc.KMeans())

@@ -1,0 +1,103 @@
+"""A fitted model as a torch module."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import DEVICES, ESTIMATORS, RULES, any_verdict, each, fit, host, three_groups
+from test_counts import cells
+from test_mixed_tables import customers
+
+import sparseclust as sc
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+def assert_equals_estimator(module, model, X, tensor, tolerance=1e-8):
+    np.testing.assert_allclose(host(module(tensor)), model.transform(X), tolerance, tolerance)
+    np.testing.assert_array_equal(host(module.predict(tensor)), model.predict(X))
+    np.testing.assert_allclose(
+        host(module.memberships(tensor)), model._memberships(X), atol=tolerance
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in DEVICES if name.startswith("torch")])
+@each(ESTIMATORS)
+def test_it_equals_the_estimator_wherever_it_is_moved(kind, name, torch, pytestconfig):
+    X, _ = three_groups()
+    model = fit(kind, X)
+    module = model.to_torch()
+    assert isinstance(module, torch.nn.Module)
+    assert list(module.parameters()) == []
+    device = DEVICES[name]
+    module = module.to(device.handle)
+    assert_equals_estimator(module, model, X, device.put(X, "float64"))
+    assert_equals_estimator(module.float(), model, X, device.put(X, "float32"), 1e-3)
+
+
+def coded():
+    table = customers()[0].drop(columns=["joined", "region"])
+    table["plan"] = pd.factorize(table.plan)[0]
+    return table.to_numpy(), {"categorical_features": [4]}
+
+
+def gappy():
+    X, _ = three_groups()
+    X[::3, ::2] = np.nan
+    X[5] = np.nan
+    return X, {}
+
+
+TABLES = {
+    "plain": lambda: (three_groups()[0], {}),
+    "curved": lambda: (np.exp(three_groups()[0] / 2), {"scaling": "asinh"}),
+    "cosine": lambda: (three_groups()[0], {"metric": "cosine"}),
+    "counts": lambda: (cells(depth=100)[0] * 1.0, {}),
+    "codes": coded,
+    "gaps": gappy,
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+@each([sc.LassoFuzzyCMeans, sc.LassoTMixture])
+def test_every_kind_of_table_exports_and_has_gradients(kind, table, torch):
+    X, params = TABLES[table]()
+    with any_verdict():
+        model = fit(kind, X, **{name: x for name, x in params.items() if hasattr(kind(), name)})
+    module = pickle.loads(pickle.dumps(model.to_torch()))
+    tensor = torch.asarray(X).requires_grad_()
+    assert_equals_estimator(module, model, X, tensor)
+    (module(tensor).sum() + module.memberships(tensor)[:, 0].sum()).backward()
+    assert torch.isfinite(tensor.grad).all()
+    assert tensor.grad.abs().sum() > 0
+    shapes = ({0: torch.export.Dim("rows")},)
+    program = torch.export.export(module, (tensor.detach()[:8].clone(),), dynamic_shapes=shapes)
+    np.testing.assert_allclose(host(program.module()(tensor)), model.transform(X), atol=1e-8)
+
+
+@each(RULES)
+def test_gradients_equal_finite_differences(kind, torch):
+    X, _ = three_groups(gap=3.0)
+    module = fit(kind, X).to_torch()
+    rows = torch.asarray(X[:3]).requires_grad_()
+    assert torch.autograd.gradcheck(module, rows)
+    assert kind is sc.LassoKMeans or torch.autograd.gradcheck(module.memberships, rows)
+
+
+def test_leading_axes_and_autocast(torch):
+    X = three_groups()[0].astype("float32")
+    model = fit(sc.LassoKMeans, X)
+    with torch.autocast("cpu"):
+        found = model.to_torch()(torch.asarray(X).reshape(5, 30, 20))
+    np.testing.assert_allclose(found.reshape(150, 3), model.transform(X), atol=1e-3)
+    with pytest.raises(ValueError, match=r"shape \(\.\.\., 20\)"):
+        model.to_torch()(torch.zeros(3, 19))
+
+
+def test_text_categories_are_refused_with_the_reason(torch):
+    with pytest.raises(ValueError, match="'plan' is a category of text"):
+        fit(sc.LassoKMeans, customers()[0]).to_torch()
