@@ -22,6 +22,7 @@ from report import print_machine, print_table
 from scenarios import Case
 from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import scale
 from tables import Blobs
 
 import sparseclust as sc
@@ -40,7 +41,7 @@ def fitted(method: str, X, c: int):
 def peer_labels(method: str, table: pd.DataFrame, c: int) -> np.ndarray:
     """Standardise the numbers and fill their gaps with the mean, as the peers' users must."""
     numbers = table.select_dtypes("number")
-    numbers = ((numbers - numbers.mean()) / numbers.std()).fillna(0).to_numpy()
+    numbers = np.nan_to_num(scale(numbers.astype(float))) if numbers.size else numbers.to_numpy()
     words = table.select_dtypes(exclude="number")
     if method == "KMeans":
         X = np.c_[numbers, pd.get_dummies(words)]
@@ -82,7 +83,7 @@ def report_generated(first_seed: int) -> None:
     found = Parallel(-1)(delayed(scores)(mixed_tables.make(seed), methods) for seed in seeds)
     rows = [[f"generated ({len(found)})", *np.mean(found, axis=0)]]
     rng = np.random.default_rng(first_seed)
-    tables = [x for x in real.tables() if x.family == "tables"]
+    tables = 3 * [x for x in real.tables() if x.family == "tables"]
     cases = ((mixed_tables.partly_in_words(x.load(), rng), methods, x) for x in tables)
     if found := Parallel(-1)(delayed(scores)(*task) for task in cases):
         rows.append([f"real, partly cut into categories ({len(found)})", *np.mean(found, axis=0)])

@@ -16,6 +16,7 @@ from .._data.blocks import Block
 from .kernels import squared_distances
 
 _DF_RANGE = 100
+_DF_WITH_LEVELS = 100.0
 
 
 @dataclass(frozen=True)
@@ -134,9 +135,12 @@ def _log_constant(df: float, p: Any) -> Any:
     return gammaln((df + p) / 2) - gammaln(df / 2) - p / 2 * math.log(math.pi * df)
 
 
-def least_df(n: float, p: int, c: int) -> float:
-    """Return the lower limit of the degrees of freedom; below it the likelihood has no maximum."""
-    return max(1.0, 2 * p * c / max(n - c, 1))
+def least_df(n: float, p: int, c: int, has_levels: bool = False) -> float:
+    """Return the lower limit of the degrees of freedom; below it the likelihood has no maximum.
+
+    With categories it is higher, or a row with an unusual level would count as a heavy tail.
+    """
+    return max(_DF_WITH_LEVELS if has_levels else 1.0, 2 * p * c / max(n - c, 1))
 
 
 def next_df(df: float, statistic: float, p: int, low: float) -> float:

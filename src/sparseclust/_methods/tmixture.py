@@ -86,7 +86,7 @@ class TMixture:
         if self.df is not None:
             return params
         _, c, p = params.means.shape
-        low = least_df(columns.n_rows, p, c)
+        low = least_df(columns.n_rows, p, c, columns.levels is not None)
         pairs = zip(params.df, readings["df statistic"], strict=True)
         return replace(params, df=np.array([next_df(df, x, p, low) for df, x in pairs]))
 

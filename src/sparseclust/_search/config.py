@@ -14,8 +14,10 @@ LEVEL_PRICE = 1.0  # nats for each parameter of a category, as in the AIC
 LEVEL_FLOOR = (
     0.05  # added to a level's variance within the clusters, so that a rare one is no outlier
 )
-CLASS_STEPS = 20  # of EM, from each start
-CLASS_CANDIDATES = 2  # the likeliest that differ
+CLASS_STEPS = 24  # of EM; in the first quarter of them every variable counts
+FAINT = 0.05  # of a start's memberships, beside even ones
+FAINT_STARTS = 6
+DRAWN_CLASSES = 4  # starts from memberships drawn at random
 
 # Scalings
 ASINH_MISFIT = 0.1  # of a column's Gaussian quantile plot; below it the column stays linear

@@ -53,12 +53,6 @@ def split_off_small_group(projections: Sequence[Host], weights: Host | None, c: 
     return stack.labels(np.concatenate([centers, added], axis=1), Stop(2, 0))
 
 
-def first_best(scores: Host, tie: float = 1e-5) -> int:
-    """Return the first of the scores that tie for the best, so that rounding cannot choose."""
-    top = scores.max()
-    return int(np.argmax(scores >= top - tie * abs(top)))
-
-
 class _Stack:
     """Projections as one array (s, n, d), each centred and of total variance 1."""
 

@@ -15,6 +15,7 @@ from .._data.blocks import Block
 from .._data.one_hot import Indicators
 from . import config
 from .likelihood import diagonal_step
+from .partitions import agreement, first_best
 
 
 class Classes(NamedTuple):
@@ -23,6 +24,7 @@ class Classes(NamedTuple):
     numbers: Host  # (s, numbers): the mask of those kept
     categories: Host  # (s, categories): likewise
     share: Host  # (s,): of the kept variables' gains, that the categories have
+    breadth: Host  # (s,): the sum of the roots of the gains, which no single variable can lead
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,36 @@ class LatentClasses:
     n: float
     n_tested: int
 
-    def fit(self, labels: Host, c: int, steps: int) -> Classes:
-        """Run EM from partitions (s, n), on the variables that pay."""
+    def optima(self, starts: Host, c: int) -> Classes:
+        """Return a few that differ, from partitions (s, n). The first is the most trusted.
+
+        From hard starts, EM finds the likeliest classes, which often rest on two variables that
+        repeat each other. From nearly even memberships, it follows what many variables share.
+        """
+        hard = one_hot(starts, c, self.categories.H)
+        rng = np.random.default_rng(0)
+        drawn = rng.dirichlet(np.ones(c), (config.DRAWN_CLASSES, starts.shape[1])).mT
+        faint = config.FAINT * hard[: config.FAINT_STARTS] + (1 - config.FAINT) / c
+        even = np.concatenate([faint, drawn], dtype=np.float32)
+        found = self.fit(even, config.CLASS_STEPS, config.CLASS_STEPS // 4)
+        likeliest = self.fit(hard, config.CLASS_STEPS // 4)
+        chosen = [first_best(found.nats), first_best(found.breadth)]
+        chosen.append(len(even) + first_best(likeliest.nats))
+        found = Classes(*(np.concatenate(x)[chosen] for x in zip(found, likeliest, strict=True)))
+        agrees = agreement(found.labels, found.labels, c)
+        return Classes(*(x[~np.triu(agrees >= config.SIMILAR, 1).any(axis=0)] for x in found))
+
+    def fit(self, memberships: Host, steps: int, unpriced: int = 0) -> Classes:
+        """Run EM from memberships (s, c, n): on all variables at first, then on those that pay."""
+        c = memberships.shape[1]
         categories = self.categories
         levels = Block(categories.H, self.numbers.weights)
         scale = self.n / levels.n_rows
         overall = levels.sums(levels.mass())[0] / levels.n_rows
         price = config.LEVEL_PRICE * (c - 1) * (categories.sizes - 1)
-        memberships = one_hot(labels, c, categories.H)
-        for _ in range(steps):
-            step = diagonal_step(self.numbers, memberships, self.floor, self.n, self.n_tested, True)
+        for done in range(steps):
+            n_tested = self.n_tested if done >= unpriced else None
+            step = diagonal_step(self.numbers, memberships, self.floor, self.n, n_tested, True)
             counts = levels.sums(levels.weigh(memberships)) * scale
             smoothed = counts + config.LEVEL_PRIOR
             totals = np.repeat(categories.totals(smoothed), categories.sizes, axis=-1)
@@ -50,6 +72,7 @@ class LatentClasses:
             gain = categories.totals((counts * log_ratios).sum(axis=1))
             kept = gain >= np.minimum(price, gain.max(axis=1, keepdims=True))
             kept &= (gain > price) | ~step.kept.any(axis=1, keepdims=True)
+            kept |= done < unpriced
             is_used = np.repeat(kept, categories.sizes, axis=-1)[:, None]
             log_odds = step.log_odds + levels.dot(log_ratios * is_used)
             total = log_sum_exp(log_odds)
@@ -57,4 +80,5 @@ class LatentClasses:
         nats = self.n * levels.weigh(total[:, 0]).mean(axis=1, dtype=float) - step.cost
         own = (gain * kept).sum(axis=1)
         share = own / np.maximum(own + (step.gain * step.kept).sum(axis=1), math.ulp(1))
-        return Classes(nats - kept @ price, nearest(-log_odds), step.kept, kept, share)
+        breadth = np.sqrt(np.maximum(np.c_[gain * kept, step.gain * step.kept], 0)).sum(axis=1)
+        return Classes(nats - kept @ price, nearest(-log_odds), step.kept, kept, share, breadth)

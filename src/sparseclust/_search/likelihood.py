@@ -50,16 +50,24 @@ class Step(NamedTuple):
 
 
 def diagonal_step(
-    block: Block, memberships: Host, floor: Host | float, n: float, p: int, may_drop_all: bool
+    block: Block,
+    memberships: Host,
+    floor: Host | float,
+    n: float,
+    p: int | None,
+    may_drop_all: bool,
 ) -> Step:
-    """Make one step of EM with one diagonal variance, on those of the `p` columns that pay."""
+    """Make one step of EM with one diagonal variance, on those of the `p` columns that pay.
+
+    With None for `p`, no column has a price.
+    """
     c = memberships.shape[1]
     groups = _groups(block, memberships)
     explained = (groups.shares.mT @ groups.means**2)[:, 0]
     variance = np.maximum(1 - explained, floor, dtype=explained.dtype)
     gain = -n / 2 * (np.log(variance) + (1 - explained) / variance - 1)
     kept, price = gain > 0, np.zeros(len(gain))
-    if gain.size:
+    if gain.size and p is not None:
         kept, price = paying(gain, column_prices(np.zeros(gain.shape[1]), c, n, p))
     if may_drop_all:
         pays = (gain * kept).sum(axis=1) > price

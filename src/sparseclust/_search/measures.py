@@ -45,7 +45,7 @@ def measure(space: Space, pool: Pool, c: int) -> Measured:
     measures = {name: np.concatenate([x[name] for x in batches])[sets] for name in batches[0]}
     usage = np.array([candidate.usage(space.sample.columns) for candidate in pool.candidates])
     measures |= kinds_of_column(space, usage) | _boundaries(pool.candidates, c)
-    measures |= _categories(space, pool.candidates, usage, c)
+    measures |= _categories(space, pool, usage, c)
     measures["cosine"] = np.array([x.scaling.transform.unit_rows for x in pool.candidates], float)
     on_more_rows = [x.spans_all_columns and not space.sample.draw.is_whole for x in pool.candidates]
     measures["more rows"] = np.array(on_more_rows, float)
@@ -161,21 +161,29 @@ def kinds_of_column(space: Space, usage: Host) -> Measures:
     }
 
 
-def _categories(space: Space, candidates: list[Candidate], usage: Host, c: int) -> Measures:
+def _categories(space: Space, pool: Pool, usage: Host, c: int) -> Measures:
     """How the candidates stand to latent classes. All are 0 in a table without categories."""
-    names = ("levels", "class likelihood", "rows that classes leave", "best classes", "as classes")
-    if not space.is_level.any():
+    names = (
+        "levels",
+        "class likelihood",
+        "class breadth",
+        "rows that classes leave",
+        "first classes",
+        "as classes",
+    )
+    candidates = pool.candidates
+    if pool.classes is None:
         return dict.fromkeys(names, np.zeros(len(candidates)))
     labels = np.array([candidate.labels for candidate in candidates])
-    classes = space.latent_classes.fit(labels, c, steps=1)
-    best = classes.nats.argmax()
+    classes = space.latent_classes.fit(one_hot(labels, c, np.empty(0, np.float32)), steps=1)
     # Where numbers make the classes, the other measures know better.
-    say = classes.share[best]
+    say = classes.share[classes.nats.argmax()]
     values = (
         usage @ space.is_level,
-        say * np.maximum(classes.nats, 0) / (max(classes.nats[best], 0) + 1),
+        say * np.maximum(classes.nats, 0) / (max(classes.nats.max(), 0) + 1),
+        say * classes.breadth / (classes.breadth.max() + 1),
         say * (classes.labels == labels).mean(axis=1),
-        say * agreement(labels, labels[[best]], c)[:, 0],
+        say * agreement(labels, pool.classes.labels[:1], c)[:, 0],
         say * np.array([x.start == LATENT_CLASSES and x.is_relaxed for x in candidates]),
     )
     return dict(zip(names, values, strict=True))

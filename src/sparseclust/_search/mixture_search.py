@@ -17,6 +17,7 @@ from .candidates import Candidate
 from .measures import measure
 from .mixture_fitter import MixtureFitter
 from .mixtures import nearness
+from .partitions import first_best
 from .plan import Plan
 from .pool import Options, build_pool, clear_candidate
 from .problem import Problem
@@ -84,4 +85,4 @@ def _published(problem: Problem, fitter: MixtureFitter, rng: np.random.Generator
     smallest = np.array([np.bincount(x.candidate.labels, minlength=c).min() for x in fits])
     enough = smallest >= min(3, math.ceil(space.n_rows / (4 * c)), smallest.max())
     objectives = np.where(enough, [x.objective for x in fits], -np.inf)
-    return fits[kmeans.first_best(objectives)].candidate
+    return fits[first_best(objectives)].candidate

@@ -102,7 +102,8 @@ def _from_labels(
     stats = add_up(terms, data.device, data.dtype)
     fit = TiedDiagonal(Keep()).fit(stats, stats.sums, columns)
     proportions = (stats.sizes + 1e-10) / xp.sum(stats.sizes, axis=-1, keepdims=True)
-    df = method.df or max(_FIRST_DF, least_df(columns.n_rows, data.transform.width, c))
+    least = least_df(columns.n_rows, data.transform.width, c, columns.levels is not None)
+    df = method.df or max(_FIRST_DF, least)
     return Components(fit.means, fit.covariances, proportions, np.full(len(labels), df))
 
 

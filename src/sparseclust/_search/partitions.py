@@ -33,6 +33,12 @@ def agreement(a: Host, b: Host, c: int) -> Host:
     return np.where(room > 1e-9, (together - chance) / np.maximum(room, 1e-9), 1)
 
 
+def first_best(scores: Host, tie: float = 1e-5) -> int:
+    """Return the first of the scores that tie for the best, so that rounding cannot choose."""
+    top = scores.max()
+    return int(np.argmax(scores >= top - tie * abs(top)))
+
+
 def _together(a: Host, b: Host, c: int) -> Host:
     """Count the ordered pairs of rows that a partition in a and one in b both join."""
     like = np.empty(0, np.float32)

@@ -19,7 +19,7 @@ from .all_columns import on_all_columns
 from .candidates import LATENT_CLASSES, Candidate, like_latent_classes, relaxed, sharpened, weighted
 from .evidence import dependence, stands_clear
 from .latent_classes import Classes
-from .partitions import agreement, distinct
+from .partitions import distinct
 from .space import Scaled, Space, Variant
 from .starts import Graphs
 
@@ -45,6 +45,7 @@ class Look(NamedTuple):
 class Pool:
     candidates: list[Candidate]  # plainest model first
     looks: list[Look]
+    classes: Classes | None = None  # if there are categories
 
 
 class _Recipe(NamedTuple):
@@ -98,9 +99,9 @@ def build_pool(space: Space, options: Options, c: int) -> Pool:
         scaled = space.scaled(*tried[0])
         candidates = like_latent_classes(scaled, space, classes, c) + candidates
     if space.embedded is None or space.sample.draw.is_whole:
-        return Pool(candidates, list(looks.values()))
+        return Pool(candidates, list(looks.values()), classes)
     # The other looks may be blind to what the embedding's many rows show.
-    return Pool(candidates, [*looks.values(), _look(space.embedded, Variant(None), c)])
+    return Pool(candidates, [*looks.values(), _look(space.embedded, Variant(None), c)], classes)
 
 
 def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
@@ -176,18 +177,11 @@ def _shared_starts(space: Space, first: Variant, looks: list[Look], c: int) -> S
 
 
 def _latent_classes(space: Space, named: list[Starts], c: int) -> Classes | None:
-    """Return the likeliest optima that EM reaches from all starts, if there are categories."""
+    """Return those that EM reaches from all starts, if there are categories."""
     if not space.is_level.any():
         return None
     labels = np.array([x for starts in named for x in starts.values()])
-    model = space.latent_classes
-    first = model.fit(labels[distinct(labels)[0]], c, config.CLASS_STEPS // 4)
-    leaders = np.argsort(-first.nats.round(2), kind="stable")[: 3 * config.CLASS_CANDIDATES]
-    last = model.fit(first.labels[leaders], c, config.CLASS_STEPS)
-    order = np.argsort(-last.nats.round(2), kind="stable")
-    agrees = agreement(last.labels[order], last.labels[order], c)
-    is_new = ~np.triu(agrees >= config.SIMILAR, 1).any(axis=0)
-    return Classes(*(x[order[is_new][: config.CLASS_CANDIDATES]] for x in last))
+    return space.latent_classes.optima(labels[distinct(labels)[0]], c)
 
 
 def _candidates(

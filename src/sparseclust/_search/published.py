@@ -12,7 +12,7 @@ from .._methods.feature_weights import Frozen, L1Bound, Lasso, Unweighted
 from .._methods.loop import Stop, solve
 from .._methods.memberships import Hard
 from .candidates import Candidate, as_candidates, exploring, settled, sharpened
-from .kmeans import first_best
+from .partitions import first_best
 from .plan import GivenCenters, Seeding
 from .seeding import first_centers
 from .space import Scaled
