@@ -92,13 +92,20 @@ def atlas(
 def with_scanpy(X: sparse.csr_matrix) -> np.ndarray:
     """The steps of scanpy's clustering tutorial, at their default resolution."""
     import scanpy
+    from pynndescent import PyNNDescentTransformer
+
+    class Neighbors(PyNNDescentTransformer):
+        """Scanpy's default for many cells. Its 1.11 cannot read the arrays that this returns."""
+
+        def fit_transform(self, X, y=None):
+            return sparse.csr_matrix(super().fit_transform(X))
 
     adata = scanpy.AnnData(X.copy())
     scanpy.pp.normalize_total(adata)
     scanpy.pp.log1p(adata)
     scanpy.pp.highly_variable_genes(adata, n_top_genes=2000)
     scanpy.pp.pca(adata)
-    scanpy.pp.neighbors(adata)
+    scanpy.pp.neighbors(adata, transformer=Neighbors(n_neighbors=15, random_state=0))
     scanpy.tl.leiden(adata, flavor="igraph", n_iterations=2)
     scanpy.tl.rank_genes_groups(adata, "leiden", method="t-test")
     return adata.obs.leiden.cat.codes.to_numpy()

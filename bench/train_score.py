@@ -29,6 +29,7 @@ from scenarios import Case, Rng
 import sparseclust as sc
 from sparseclust import _fit
 from sparseclust._data.containers import read_input
+from sparseclust._estimators.columns import for_schema
 from sparseclust._methods.feature_weights import Lasso
 from sparseclust._search import score
 from sparseclust._search.measures import Measures, measure
@@ -85,6 +86,7 @@ def draw(kind: str, source, seed: int) -> tuple[Case, Rng]:
 
 def space_of(case: Case, plan: Plan, rng: Rng) -> Space:
     given = surveyed(read_input(case.X, None, None), plan)
+    plan = for_schema(plan, given.schema)
     described = _fit.describe_and_draw(given.data, plan, rng)
     return _fit.prepare(described, plan, rng).space.inliers
 

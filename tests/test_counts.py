@@ -38,8 +38,12 @@ def test_counts_are_found_and_depth_makes_no_clusters(kind, depth):
 def test_the_scaling_is_the_documented_formula(depth):
     X, _ = cells(depth=depth)
     totals = X.sum(axis=1, keepdims=True)
-    rarity = np.log(302 / (1 + (X > 0).sum(axis=0))) if depth < 200 else 1
-    expected = fit(sc.LassoKMeans, normalize(np.log1p(X / totals * np.median(totals)) * rarity))
+    logs = np.log1p(X / totals * np.median(totals))
+    if depth < 200:
+        prepared = normalize(logs * np.log(302 / (1 + (X > 0).sum(axis=0))))
+    else:
+        prepared = logs / (logs @ (logs.mean(axis=0) + 0.01 * logs.mean()))[:, None]
+    expected = fit(sc.LassoKMeans, prepared)
     for scaling in ("auto", "counts"):
         model = fit(sc.LassoKMeans, X, scaling=scaling)
         np.testing.assert_array_equal(model.labels_, expected.labels_)

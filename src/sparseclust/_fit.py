@@ -10,6 +10,7 @@ import numpy as np
 from ._array.device import HOST
 from ._data.cluster_stats import order_of_appearance
 from ._data.column_stats import Table, describe
+from ._data.counts import most_variable
 from ._data.dataset import Dataset, Output
 from ._data.draw import Draw, draw_rows, with_farthest
 from ._data.sample import count_distinct, sample_size, take_sample
@@ -128,7 +129,19 @@ def describe_and_draw(data: Dataset, plan: Plan, rng: np.random.Generator) -> De
     table = raw = describe(data)
     if plan.metric == "cosine":
         table = describe(raw.data.through(data.transform.with_unit_rows()))
+    if plan.relax and not draw.is_whole:
+        table = _with_variable_genes(table, raw)
     return Described(table, raw, with_farthest(draw, table))
+
+
+def _with_variable_genes(table: Table, raw: Table) -> Table:
+    """Of many cells, the variances already tell which genes can make groups."""
+    counts = table.data.preparation and table.data.preparation.counts
+    genes = table.varying
+    if not counts or counts.are_words or len(genes) <= 2 * config.VARIABLE_GENES:
+        return table
+    variable = most_variable(raw.mean[genes], raw.std[genes], config.VARIABLE_GENES)
+    return replace(table, data=table.data.select(variable))
 
 
 def prepare(described: Described, plan: Plan, rng: np.random.Generator) -> Problem:

@@ -135,12 +135,29 @@ def with_data(X: Any, data: Array) -> Any:
     return type(X)((data, X.indices, X.indptr), shape=X.shape)
 
 
+def with_rows(X: Any, rows: slice | Host) -> Any:
+    if isinstance(X, Csr) or not isinstance(rows, slice):
+        return X[rows]
+    # SciPy's slicing would test the column of every entry.
+    indptr = X.indptr[rows.start : rows.stop + 1]
+    at = slice(indptr[0], indptr[-1])
+    return type(X)((X.data[at], X.indices[at], indptr - at.start), (len(indptr) - 1, X.shape[1]))
+
+
 def with_columns(X: Any, columns: Array) -> Any:
     return X.select(columns) if isinstance(X, Csr) else X[:, columns]
 
 
 def left_product(U: Array, X: Any) -> Array:
     return X.after(U) if isinstance(X, Csr) else U @ X
+
+
+def sums_by_label(X: Any, labels: Host, c: int, weights: Host) -> Host:
+    """Add up SciPy's rows, as one product: each cluster's entries move to columns of its own."""
+    n, p = X.shape
+    shifts = labels.astype(np.int32 if c * p < 2**31 else np.int64) * p
+    spread = sparse.csc_array((X.data, X.indices + by_row(X, shifts), X.indptr), (c * p, n))
+    return (spread @ weights).reshape(c, p)
 
 
 def by_row(X: Any, values: Array) -> Array:

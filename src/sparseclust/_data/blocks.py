@@ -143,6 +143,10 @@ class Block:
     def _mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
         return replace(self, Z=function(self.Z, *by_column))
 
+    def divided(self, scale: Array) -> Self:
+        """Divide each column of a raw block by its scale."""
+        return self.holding(self.values / self.by_column(scale))
+
     def clipped(self, limit: float) -> Self:
         return self.mapped(_clip, full((self.Z.shape[-1],), limit, self._like))
 
@@ -218,6 +222,7 @@ class SparseBlock(Block):
     """Rows held as a CSR matrix Z plus one row, `offset`, that is added to each of them."""
 
     offset: Any = None
+    has_offset: bool = False  # if not, `offset` is 0, and most steps cost far less
 
     @property
     def values(self) -> Array:
@@ -253,7 +258,18 @@ class SparseBlock(Block):
         found = csr.left_product(flat, self.Z) + total(flat) * self.offset
         return xp.reshape(found, (*U.shape[:-1], -1))
 
+    def sums_by_label(self, labels: Array, c: int, less: Host | None = None) -> LabelSums:
+        if not isinstance(labels, np.ndarray) or labels.ndim > 1 or less is not None:
+            return super().sums_by_label(labels, c, less)
+        weights = self.mass()[0]
+        counts = np.bincount(labels, weights, c).astype(weights.dtype)[:, None]
+        sums = csr.sums_by_label(self.Z, labels, c, weights) + counts * self.offset
+        known = self.known and replace(self.known, weights=self.weights).sums_by_label(labels, c)
+        return LabelSums(counts, sums, known and known.sums)
+
     def times(self, other: Any) -> Self:
+        if not (self.has_offset or other.has_offset):
+            return self._filled(self.values * other.values, self.offset)
         ours = self.by_column(self.offset)
         theirs = ours if other is self else self.by_column(other.offset)
         data = self.values * (other.values + theirs) + ours * other.values
@@ -272,14 +288,14 @@ class SparseBlock(Block):
         gaps = xp.isnan(self.values)
         known = self._filled(-floats(gaps, self.offset), self.offset + 1)
         block = self._filled(xp.where(gaps, 0.0, self.values), self.offset)
-        return replace(block, known=replace(known, weights=None))
+        return replace(block, known=replace(known, weights=None, has_offset=True))
 
     def _mapped(self, function: Callable[..., Array], *by_column: Array) -> Self:
         offset = function(self.offset, *by_column)
         # A column with no zero needs no offset, and one far from zero would cancel against it.
         offset = namespace(offset).where(csr.column_counts(self.Z) == self.n_rows, 0.0, offset)
         data = function(self.values + self.by_column(self.offset), *map(self.by_column, by_column))
-        return self._filled(data - self.by_column(offset), offset)
+        return replace(self._filled(data - self.by_column(offset), offset), has_offset=True)
 
     @property
     def _like(self) -> Array:

@@ -144,6 +144,8 @@ def _pilot_transform(data: Dataset) -> tuple[Transform, bool]:
 
     Also tell whether those rows have gaps.
     """
+    if data.holds_counts:
+        return data.transform, False
     n = data.n_counted
     runs = np.linspace(0, max(n - _PILOT_RUN, 0), _PILOT_RUNS).astype(int)
     positions = np.unique(np.minimum(runs[:, None] + np.arange(_PILOT_RUN), n - 1))

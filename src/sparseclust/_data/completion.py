@@ -8,15 +8,17 @@ import math
 
 import numpy as np
 
+from .._array import threads
 from .._array.device import Host
 from .._array.ops import TINY
 
 _ROUNDS = 3
+_FEW_GAPS = 0.15  # the share of cells below which one round fewer serves
 _NEIGHBORS = (4, 12)  # the range; within it, a quarter of a mean cluster
 _MOST_DONORS = 2048
 _MOST_COMPARED = 1024  # columns, whose correlations are all taken
 _OWN_GUESS = 0.2  # what a filled cell counts for in the next round, so that a row picks one group
-_DISTANCES_AT_ONCE = 1 << 20
+_DISTANCES_AT_ONCE = 1 << 18
 
 
 def completed(X: Host, variables: Host, c: int) -> Host:
@@ -34,7 +36,7 @@ def completed(X: Host, variables: Host, c: int) -> Host:
     Z *= np.sqrt(_relevance(Z, known[:, compared], variables[compared]))
     k = min(int(np.clip(len(X) / c / 4, *_NEIGHBORS)), len(X) - 1)
     gaps = np.nonzero(~is_whole)
-    for done in range(_ROUNDS if k else 0):
+    for done in range(_ROUNDS - (known.mean() > 1 - _FEW_GAPS) if k else 0):
         filled = np.take_along_axis(Z, donors[:, variables[compared]], axis=0)
         trust = np.where(known[:, compared], 1, _OWN_GUESS * bool(done)).astype(Z.dtype)
         near = _neighbors(filled, trust, k, rng)[gaps[0]]
@@ -88,16 +90,17 @@ def _neighbors(Z: Host, trust: Host, k: int, rng: np.random.Generator) -> Host:
     # In random order, so that rows which tie do not all take the first.
     pool = rng.permutation(n)[:_MOST_DONORS]
     sides = np.c_[Z[pool] ** 2, -2 * Z[pool]].T
-    size = max(_DISTANCES_AT_ONCE // len(pool), 1)
     place = np.full(n, -1)
     place[pool] = np.arange(len(pool))
-    found = []
-    for rows in np.array_split(np.arange(n), -(-n // size)):
+
+    def nearest(rows: Host) -> Host:
         distances = np.c_[trust[rows], trust[rows] * Z[rows]] @ sides
         inside = np.flatnonzero(place[rows] >= 0)
         distances[inside, place[rows[inside]]] = np.inf
-        found.append(pool[np.argpartition(distances, k - 1, axis=1)[:, :k]])
-    return np.concatenate(found)
+        return pool[np.argpartition(distances, k - 1, axis=1)[:, :k]]
+
+    pieces = np.array_split(np.arange(n), math.ceil(n * len(pool) / _DISTANCES_AT_ONCE))
+    return np.concatenate(threads.each(nearest, pieces))
 
 
 def _untied(taken: Host, X: Host, known: Host, rng: np.random.Generator) -> Host:

@@ -60,6 +60,9 @@ class Input:
             source = data.source.encoded(schema.encoding(values))
             names = [schema.key(j) for j in schema.owners.tolist()]
             data = replace(data, source=source, names=names).raw()
+        if schema.counts is not None:
+            # Normalised counts lie near zero, so even sparse ones lose no digits to centring.
+            data = replace(data, dtype=min(self.output_dtype, data.device.widest))
         if schema.preparation or schema.category_of_columns is not None:
             categories = schema.category_of_columns
             data = replace(data, preparation=schema.preparation, categories=categories)

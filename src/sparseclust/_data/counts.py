@@ -5,37 +5,50 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from .._array.device import Array, Device, Host, namespace
+from .._array.ops import TINY, at_least
 from .blocks import Block
 
 FEWEST_COLUMNS = 100
 _SPARSE = 0.12  # the share of non-zeros; digits in black and white have more
 _UNEQUAL_TOTALS = 0.1  # their coefficient of variation
+_LEAST_SIZE = 0.5  # of the mean cell's, so that a nearly empty one is not blown up into a stray
+_LIKE_GENES = 201  # of about the same mean, among which a gene's variance is judged
 _SHORT_ROW = 200  # counts; a cell with fewer is hardly ever kept
 _EVEN_DEPTH = 0.6  # the deviation of log totals, up to which cells vary and documents seldom do
 
 
 @dataclass(frozen=True)
 class Counts:
-    """x -> log(1 + x depth / total) times a weight, and then each row to length 1.
+    """x -> log(1 + x depth / total), and then each row to one size. Zeros stay zero.
 
-    Zeros stay zero. The last step is needed since a shallow row has fewer entries, each larger.
+    The logarithm leaves a trace of the total: a shallow row has fewer entries, each larger. So a
+    document is weighted by `weights`, its words' rarity, and scaled to length 1. A cell is scaled
+    until its product with `weights`, the mean cell, is the same as every other's.
     """
 
     depth: float  # the median total of a row
-    weights: Host | None = None  # of words: the logarithm of their inverse frequency
+    weights: Host  # (p,)
+    are_words: bool
 
     def on(self, device: Device, dtype: str) -> Callable[[Block], Block]:
-        weights = None if self.weights is None else device.put(self.weights, dtype)
+        weights = device.put(self.weights, dtype)
 
         def normalise(block: Block) -> Block:
-            factors = block.by_row(self.depth_factors(block))
-            values = namespace(factors).log1p(block.values * factors)
-            values = values if weights is None else values * block.by_column(weights)
-            return block.holding(values).normalised()
+            block = self.logarithms(block)
+            if self.are_words:
+                return block.holding(block.values * block.by_column(weights)).normalised()
+            sizes = at_least(block.dot(weights[None, :])[0, :], _LEAST_SIZE)
+            return block.holding(block.values / block.by_row(sizes))
 
         return normalise
+
+    def logarithms(self, block: Block) -> Block:
+        values = block.values * block.by_row(self.depth_factors(block))
+        values += 1  # Unlike `log1p`, NumPy's `log` is vectorised.
+        return block.holding(namespace(values).log(values))
 
     def depth_factors(self, block: Block) -> Array:
         """Return what brings each row (n,) to the median total."""
@@ -43,8 +56,7 @@ class Counts:
         return self.depth / namespace(totals).where(totals > 0, totals, 1.0)
 
 
-def require_counts(block: Block) -> None:
-    values = block.values
+def require_counts(values: Array) -> None:
     if 0 not in values.shape and float(namespace(values).min(values)) < 0:
         raise ValueError(
             "X has a negative value, but is taken as counts. Use NaN for a missing count, or "
@@ -86,6 +98,17 @@ def are_words(totals: Host) -> bool:
     """
     spread = np.log(totals).std()
     return bool(np.median(totals) < _SHORT_ROW * max(spread / _EVEN_DEPTH, 1) ** 3)
+
+
+def most_variable(mean: Host, std: Host, count: int) -> Host:
+    """Return the mask of so many genes, those that vary most beyond others of their mean."""
+    order = np.argsort(mean, kind="stable")
+    dispersion = np.log(std**2 / np.maximum(mean, TINY) + TINY)[order]
+    excess = dispersion - median_filter(dispersion, _LIKE_GENES, mode="mirror")
+    usual = median_filter(np.abs(excess), _LIKE_GENES, mode="mirror")
+    # Rounded, so that the choice does not depend on the precision of the device.
+    best = np.argsort(-(excess / (usual + 1e-3)).round(1), kind="stable")[:count]
+    return np.isin(np.arange(len(mean)), order[best])
 
 
 def _dispersion(X: Any, means: Host, totals: Host) -> float:

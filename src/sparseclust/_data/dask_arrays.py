@@ -51,7 +51,8 @@ class DaskSource(Source):
 
 
 def _encode(encoding: Encoding, chunk: Any) -> Any:
-    return encoding(unmasked(chunk), None)
+    with device_of(chunk).computing():
+        return encoding(unmasked(chunk), None)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .._array import csr
-from .._array.device import HOST, Array, Device, Host, host_view, to_host
+from .._array.device import HOST, Array, Device, Host, host_view, namespace, to_host
 from .._array.ops import full, precision
 from .._array.threads import in_order, is_worth_threads, own_threads
 from .blocks import Block, SparseBlock, joined
@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 Kernel: TypeAlias = Callable[[Block], Array]
 Placed: TypeAlias = tuple[slice, Block]
 
+_PROBED_ROWS = 16
 _RUNS = 16  # that a pass is split into, at the least
 _LONGEST_RUN = 4  # blocks that a thread takes at once
 _FARTHEST = 1e12  # standard deviations; the square of it, summed, still fits float32
@@ -82,6 +83,11 @@ class Dataset:
         return len(self.held or self._spans) > 1
 
     @property
+    def holds_counts(self) -> bool:
+        """Whether rows are normalised counts, which lie so near 0 that they need no centring."""
+        return self.preparation is not None and self.preparation.counts is not None
+
+    @property
     def is_on_host(self) -> bool:
         """Whether this process can read any row at once, and computes on it with NumPy."""
         at_hand = self.held is not None or (self.source.in_memory and self.source.device == HOST)
@@ -127,6 +133,8 @@ class Dataset:
 
     def sparse_subset(self, index: Host, weights: Host | None = None) -> "Dataset":
         """Like `subset`, but copied to a sparse matrix on the host. For rows of mostly zeros."""
+        if self.holds_counts and self.source.is_sparse:
+            return self.host_subset(index, weights)  # whole rows are read, but need not be kept
         source = SparseSource(self._gather_sparse(index))
         rows = Dataset(source, self.transform, HOST, "float64", self.n_clusters, weights)
         return replace(rows, preparation=self.preparation, has_gaps=self.has_gaps)
@@ -340,7 +348,21 @@ class Dataset:
         return is_whole and is_ready and is_as_given
 
     def _fits(self) -> bool:
-        return self._is_view() or self._sizes.fits(self.n_rows, self.transform.width)
+        width = self.transform.width
+        if self._is_view() or self._sizes.fits(self.n_rows, width):
+            return True
+        return self.source.is_sparse and self._sizes.fits(self.n_rows, math.ceil(self.entries()))
+
+    def entries(self, among: Host | None = None) -> float:
+        """Estimate how many of a row's values are not 0, from a few of some rows."""
+        among = np.arange(self.n_rows) if among is None else among
+        at = among[:: len(among) // _PROBED_ROWS + 1]
+        few = self.subset(at if self.index is None else self.index[at])
+        rows = slice(0, few.n_rows) if few.index is None else few.index
+        values = csr.stored(
+            few.source.read(rows, self.transform.needed_columns(few.source.n_columns))
+        )
+        return max(int(namespace(values).count_nonzero(values)), 1) / few.n_rows
 
 
 def dataset_of(Z: Array, weights: Array | None, n_clusters: int) -> Dataset:

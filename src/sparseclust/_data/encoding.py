@@ -1,6 +1,5 @@
 """From the caller's columns to those of a fit: a category becomes a 0/1 column for each level."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,20 +34,24 @@ class Encoding:
 
     def _pieces(self, by_column: Array, columns: Host) -> Iterator[Array]:
         xp = namespace(by_column)
-        owners = self.owners[columns]
-        inputs = np.unique(owners)
+        inputs, starts = np.unique(self.owners[columns], return_index=True)
+        edges = [*starts.tolist(), len(columns)]
         done = 0
-        for at in np.flatnonzero(np.isin(inputs, self._categories)).tolist():
+        for at in np.flatnonzero(self._is_category[inputs]).tolist():
             yield by_column[done:at, :]
             own = int(inputs[at])
             hits = by_column[at : at + 1, :] == upload(self.values[own][:, None], by_column)
-            wanted = columns[owners == own] - np.searchsorted(self.owners, own)
-            part = hits if len(wanted) == hits.shape[0] else pick(hits, wanted, axis=0)
-            yield xp.where(xp.any(hits, axis=0), floats(part, by_column), math.nan)
+            is_known = xp.any(hits, axis=0)
+            wanted = columns[edges[at] : edges[at + 1]]
+            if len(wanted) < len(self.values[own]):
+                hits = pick(hits, wanted - np.searchsorted(self.owners, own), axis=0)
+            levels = floats(hits, by_column)
+            levels /= floats(is_known, by_column)  # 0 / 0 is NaN
+            yield levels
             done = at + 1
         if done < len(inputs):
             yield by_column[done:, :]
 
     @cached_property
-    def _categories(self) -> Host:
-        return np.array(list(self.values))
+    def _is_category(self) -> Host:
+        return np.isin(np.arange(self.owners[-1] + 1), list(self.values))

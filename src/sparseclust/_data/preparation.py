@@ -31,7 +31,7 @@ class Preparation:
                 xp = namespace(mask)
                 block = block.holding(xp.where(block.by_column(mask), 0.0, block.values))
             if normalise and checks:
-                require_counts(block)
+                require_counts(block.values)
             return normalise(block) if normalise else block
 
         return prepare

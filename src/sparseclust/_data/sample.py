@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from .._array.csr import moved, stored
-from .._array.device import HOST, Host, namespace, to_host
+from .._array.csr import moved
+from .._array.device import HOST, Host, to_host
 from .blocks import Block, SparseBlock
 from .column_stats import Table
 from .completion import completed
@@ -141,10 +141,7 @@ def density_of(table: Table, draw: Draw) -> float:
     data = table.data
     if data.transform.width <= _WIDE or data.categories is not None:
         return 1.0
-    few = data.subset(draw.index[:: len(draw.index) // 16 + 1])
-    raw = few.source.read(slice(0, few.n_rows) if few.index is None else few.index, None)
-    filled = namespace(stored(raw)).count_nonzero(stored(raw))
-    density = max(int(filled), 1) / (few.n_rows * data.transform.width)
+    density = data.entries(draw.index) / data.transform.width
     return density if density < _MOSTLY_ZERO else 1.0
 
 

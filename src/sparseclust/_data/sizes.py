@@ -9,6 +9,7 @@ from .._array.device import Device
 from .sources import Source
 
 _SMALL_BYTES = 1 << 26  # a copy of this size is always affordable
+_SMALL_SPARSE_BYTES = 1 << 28  # likewise; to pick and scale sparse columns anew costs far more
 _LARGEST_CACHE = 1 << 32
 _MOST_ROWS = 1 << 19  # of a block, whose own sums may be in float32
 
@@ -33,18 +34,16 @@ class Sizes(NamedTuple):
         return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
     def fits(self, n_rows: int, width: int) -> bool:
-        needed = n_rows * self._row_bytes(width)
+        needed = n_rows * self._row_bytes(width) * (1 + self.has_gaps)
         free = self.device.free_bytes()
         if free is not None:
             return needed <= free / 2
-        if self.source.is_sparse:
-            return needed <= _LARGEST_CACHE
         whole = self.source.n_rows * self._row_bytes(self.source.n_columns)
         share = min(whole / (5 if self.source.in_memory else 8), _LARGEST_CACHE)
-        return needed <= max(share, _SMALL_BYTES)
+        return needed <= max(share, _SMALL_SPARSE_BYTES if self.source.is_sparse else _SMALL_BYTES)
 
     def _row_bytes(self, width: int) -> float:
-        size = np.dtype(self.dtype).itemsize * (1 + self.has_gaps)
+        size = np.dtype(self.dtype).itemsize
         if self.source.is_sparse and self.device.takes_sparse:
             return (size + 4) * min(self.source.density * self.source.n_columns, width)
         return size * width

@@ -94,7 +94,7 @@ class SparseSource(Source):
 
     def read(self, rows: slice | Host, columns: Host | None) -> Any:
         with self.device.computing():
-            part = self.X[rows]
+            part = csr.with_rows(self.X, rows)
             if columns is None:
                 return part
             return csr.with_columns(part, self.device.put(columns, "int64"))
@@ -118,7 +118,7 @@ class SparseFileSource(Source):
         else:
             distinct, order = np.unique(rows, return_inverse=True)
             part = self.X[distinct][order]
-        return SparseSource(part).read(slice(None), columns)
+        return SparseSource(part).read(slice(0, part.shape[0]), columns)
 
 
 class FileSource(Source):

@@ -175,8 +175,13 @@ class Transform:
     def on(self, device: Device, dtype: str) -> Callable[[Block], Block]:
         """Return the map of a raw block that holds all columns, or just the needed ones."""
         step: Callable[..., Array] = _column_step
+        scale = None
+        maps: list[Array]
         if self.is_identity:
             maps = []
+        elif self.asinh is None and not self.center.any():
+            maps = []
+            scale = device.put(self.scale, dtype)
         elif self.asinh is None and (self.scale == 1).all():
             step = operator.sub
             maps = [device.put(self.center, dtype)]
@@ -188,6 +193,8 @@ class Transform:
         def apply(block: Block) -> Block:
             block = block.unit_rows() if unit_rows else block
             block = block.select(columns) if block.Z.shape[-1] > columns.shape[0] else block
+            if scale is not None:
+                return block.divided(scale)
             return block.mapped(step, *maps) if maps else block
 
         return apply

@@ -328,7 +328,7 @@ class BaseClusterer(
                 "This model lacks the sums that partial_fit adds to: it was saved by release "
                 "0.1.0, or fitted with full covariances. Fit it again."
             )
-        plan = self._plan()
+        plan = for_schema(self._plan(), self._schema)
         if plan.n_clusters not in (None, self.n_clusters_):
             raise ValueError(
                 f"n_clusters is {plan.n_clusters}, but the fit so far has {self.n_clusters_}. "

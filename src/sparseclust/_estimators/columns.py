@@ -38,7 +38,7 @@ def by_input(attributes: dict[str, Any], clusters: Clusters, schema: Schema) -> 
 
 def for_schema(plan: Plan, schema: Schema) -> Plan:
     """Return the plan for encoded columns. Counts, once prepared, are searched as any table is."""
-    plan = replace(plan, scaling="auto") if plan.scaling == "counts" else plan
+    plan = plan if schema.counts is None else replace(plan, scaling="auto", is_bounded=True)
     return _with_encoded_centers(plan, schema)
 
 

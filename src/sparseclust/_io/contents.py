@@ -79,7 +79,7 @@ class Contents:
         _finite(self.attributes["feature_importances_"], (n,))
         if schema.counts is not None:
             _require(schema.counts.depth > 0 and self.clusters.raw is not None)
-            _finite_or_none(schema.counts.weights, (p,))
+            _finite(schema.counts.weights, (p,))
         _finite_or_none(self.clusters.raw, (3 if schema.counts else 1, c, p))
         has_mean = np.ones((c, p), bool)
         if self.clusters.known is not None:

@@ -89,7 +89,11 @@ def _schema_fields(schema: Schema) -> dict[str, Any]:
         "one_hot": {block.start: block.stop for block in schema.one_hot},
         "unrelated": list(schema.unrelated),
         "counts": schema.counts
-        and {"depth": schema.counts.depth, "weights": schema.counts.weights},
+        and {
+            "depth": schema.counts.depth,
+            "weights": schema.counts.weights,
+            "are_words": schema.counts.are_words,
+        },
     }
 
 
@@ -104,8 +108,12 @@ def _schema(fields: dict[str, Any]) -> Schema:
         ignored=fields["ignored"],
         one_hot=tuple(starmap(range, fields["one_hot"].items())),
         unrelated=tuple(fields["unrelated"]),
-        counts=fields["counts"] and Counts(fields["counts"]["depth"], fields["counts"]["weights"]),
+        counts=fields["counts"] and _counts(fields["counts"]),
     )
+
+
+def _counts(fields: dict[str, Any]) -> Counts:
+    return Counts(fields["depth"], fields["weights"], fields["are_words"])
 
 
 def _running_fields(running: Running) -> dict[str, Any]:

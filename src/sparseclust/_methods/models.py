@@ -17,7 +17,7 @@ from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
 from .kernels import Distances, known_share
 from .memberships import Hard, Membership
-from .outliers import THRESHOLD, outlier_cuts, outlier_score
+from .outliers import THRESHOLD, outlier_cuts, outlier_score, z_score
 from .student_t import Components
 from .tmixture import fuzzy_memberships
 
@@ -86,20 +86,22 @@ class CMeansModel:
         distances = self._distances(data)
         memberships = self.memberships(data)
         cuts = None if self.outlier_scale is None else data.put(outlier_cuts(self.outlier_scale))
-        scores = self.outlier_scores(data) if data.has_gaps and cuts is not None else None
+        has_gaps = data.has_gaps and cuts is not None
+        known = self.known_shares(data) if has_gaps else None
+        scale = data.put(self.outlier_scale) if has_gaps else None
         is_hard = isinstance(self.membership, Hard)
 
         def kernel(block: Block) -> dict[str, Array]:
             found = {} if is_hard else {"memberships": memberships(block)}
             if cuts is None:
                 return found | {"labels": distances.nearest(block)}
-            if scores is not None:
-                outliers = scores(block) > THRESHOLD
-                return found | {"labels": distances.nearest(block), "outliers": outliers}
             xp = namespace(cuts)
             labels, squared = distances.least(block)
             labels = xp.astype(labels, xp.int64)
-            return found | {"labels": labels, "outliers": squared > xp.take(cuts, labels)}
+            if known is None:
+                return found | {"labels": labels, "outliers": squared > xp.take(cuts, labels)}
+            scores = z_score(squared, xp.take(scale, labels, axis=1), known(block))
+            return found | {"labels": labels, "outliers": scores > THRESHOLD}
 
         return kernel
 

@@ -12,12 +12,16 @@ _LEAST_SHARE = 1e-9
 
 
 def outlier_score(squared: Array, scale: Array, known: Array | None = None) -> Array:
-    """Return scores (n,) from squared distances (c, n), on the nearest cluster's scale.
+    """Return scores (n,) from squared distances (c, n), on the nearest cluster's scale."""
+    own = scale @ one_hot(nearest(squared), squared.shape[0], squared)
+    return z_score(namespace(squared).min(squared, axis=0), own, known)
+
+
+def z_score(least: Array, own: Array, known: Array | None) -> Array:
+    """Score squared distances (n,), each on its own scale (2, n).
 
     A row that knows a share (n,) of the columns is scaled up to all, and counts as less sure.
     """
-    own = scale @ one_hot(nearest(squared), squared.shape[0], squared)
-    least = namespace(squared).min(squared, axis=0)
     if known is None:
         return (least ** (1 / 3) - own[0, :]) / own[1, :]
     return ((least / at_least(known, _LEAST_SHARE)) ** (1 / 3) - own[0, :]) / own[1, :] * known**0.5

@@ -131,7 +131,8 @@ def _clusters_and_centers(problem: Problem, fit: Fit, support: Host) -> tuple[Cl
     raw = problem.raw
     model = fit.model
     over = fit.work.data
-    if over.transform.is_linear and over.weights is raw.data.weights:
+    has_all = over.transform.width == raw.data.transform.width
+    if has_all and over.transform.is_linear and over.weights is raw.data.weights:
         stats, soft = fit.stats
     else:
         over = raw.data if over.weights is raw.data.weights else raw.data.reweighted(over.weights)

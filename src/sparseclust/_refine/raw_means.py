@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._array.device import Host, namespace
-from .._array.ops import floats, one_hot, total
+from .._array.ops import at_least, floats
 from .._data.blocks import Block, LabelSums
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Kernel
@@ -33,7 +33,7 @@ def showing(fitted: Fitted, raw: Host) -> Fitted:
 
 
 def raw_means(data: Dataset, labels: Kernel, c: int) -> Host:
-    """Return the means of `Clusters.raw`. `labels` takes the blocks of `data`."""
+    """Return `Clusters.raw`. `labels` takes the blocks of `data`, and -1 leaves a row out."""
     assert data.preparation is not None
     counts = data.preparation.counts
     unused = replace(data.preparation, counts=None).on(data.device, data.dtype, None)
@@ -42,14 +42,19 @@ def raw_means(data: Dataset, labels: Kernel, c: int) -> Host:
 
     def kernel(block: Block) -> LabelSums:
         values = block.values
-        U = block.weigh(one_hot(labels(transform(prepare(block))), c, values))
+        xp = namespace(values)
+        found = labels(transform(prepare(block)))
+        weights = block.weigh(floats(found >= 0, values))
+        found = at_least(found, 0)
+        block = replace(block, weights=weights)
+        given = block.sums_by_label(found, c)
         if counts is None:
-            return LabelSums(total(U), block.sums(U), block.known_sums(U))
-        xp = namespace(U)
-        at_depth = block.sums(xp.concat([U, U * counts.depth_factors(unused(block))]))
-        expressed = block.holding(floats(values > 0, values)).sums(U)
-        U = xp.concat([U] * 3)
-        return LabelSums(total(U), xp.concat([at_depth, expressed]), block.known_sums(U))
+            return given
+        at_depth = replace(block, weights=weights * counts.depth_factors(unused(block)))
+        expressed = block.holding(floats(values > 0, values))
+        sums = [given.sums, *(x.sums_by_label(found, c).sums for x in (at_depth, expressed))]
+        known = None if given.known is None else xp.concat([given.known] * 3)
+        return LabelSums(xp.concat([given.counts] * 3), xp.concat(sums), known)
 
     totals = replace(data.raw(), preparation=None).reduce(kernel)
     return np.nan_to_num(ClusterStats.fetched(totals).means).reshape(-1, c, data.source.n_columns)

@@ -73,6 +73,8 @@ class Workspace:
         """Drop the centring where it saves no digits, so that rows can be read in place."""
         before = self.scaling.transform
         after = before.uncentred(np.sqrt(self.variance), self.data.dtype)
+        if self.data.holds_counts and before.asinh is None:
+            after = before.about_zero()
         if after is before or self.data.has_gaps:  # there, 0 must be a fair guess at a cell
             return self
         mean = after.column_step(before.inverse(self.mean))

@@ -19,6 +19,9 @@ FAINT = 0.05  # of a start's memberships, beside even ones
 FAINT_STARTS = 6
 DRAWN_CLASSES = 4  # starts from memberships drawn at random
 
+# Counts
+VARIABLE_GENES = 2000  # of a long table of cells; the others add more noise than signal
+
 # Scalings
 ASINH_MISFIT = 0.1  # of a column's Gaussian quantile plot; below it the column stays linear
 ASINH_GAIN = 0.5  # an asinh must halve the misfit: one that only dents it has met separate groups

@@ -56,12 +56,13 @@ class Plan:
     metric: str = "euclidean"
     relax: bool = False  # whether the search may freeze the columns and their weights
     means_penalty: MeansPenalty | None = None
+    is_bounded: bool = False  # whether rows are prepared so that none can lie far out
     progress: Callable[[str], object] = lambda _stage: None
 
     @property
     def ignores_strays(self) -> bool:
         """The textbook methods, the papers' starts and sparcl's settings count every row."""
-        if self.seeding is not None:
+        if self.seeding is not None or self.is_bounded:
             return False
         if isinstance(self.method, TMixture):
             return True

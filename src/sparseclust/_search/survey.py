@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from .._array.device import Array, Host
-from .._array.ops import download, floats
+from .._array.ops import TINY, download, floats
 from .._data import identifiers, text
-from .._data.blocks import Block
+from .._data.blocks import Block, SparseBlock
 from .._data.containers import Input
-from .._data.counts import Counts, are_counts, are_words, may_be_counts
+from .._data.counts import Counts, are_counts, are_words, may_be_counts, require_counts
 from .._data.dataset import Dataset
 from .._data.levels import is_level, variables_of
 from .._data.one_hot import one_hot_blocks, two_valued
@@ -67,14 +67,20 @@ def _as_counts(given: Input, is_asked: bool) -> Input | None:
     X = sparse.vstack([block.Z for block in rows.blocks()], format="csr")
     if not (is_asked or are_counts(X)):
         return None
+    require_counts(X.data)
     totals = X.sum(axis=1)
     totals = totals[totals > 0] if (totals > 0).any() else np.ones(1)
-    weights = None
-    if are_words(totals):
+    counts = Counts(float(np.median(totals)), np.empty(0), are_words(totals))
+    if counts.are_words:
         present = download(data.sum(_rows_with_counts))[0]
         # A word that the fit never saw says nothing, and one that is in every row hardly more.
         weights = np.log((data.n_counted + 2) / (present + 1)) * (present > 0)
-    return given.under(replace(schema, counts=Counts(float(np.median(totals)), weights)))
+    else:
+        mean = counts.logarithms(SparseBlock(X, offset=np.zeros(X.shape[1]))).Z.mean(axis=0)
+        # With a trace of every gene, no cell has a product of 0.
+        weights = mean + 0.01 * mean.mean() + TINY
+        weights /= weights @ mean + TINY
+    return given.under(replace(schema, counts=replace(counts, weights=weights)))
 
 
 def _rows_with_counts(block: Block) -> Array:

@@ -72,7 +72,7 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
 
 
 def _widened(running: Running, clusters: Clusters) -> Running:
-    """Before the second batch, add the columns that have not varied yet, and the caller's units."""
+    """Before the second batch, add the columns that the fit left aside, and the caller's units."""
     if running.shown is not None:
         return running
     p = len(clusters.std)
@@ -84,7 +84,10 @@ def _widened(running: Running, clusters: Clusters) -> Running:
     constant = shown.pooled.means[0] * (not own.unit_rows)
     transform = Transform(np.arange(p), constant, np.full(p, np.median(own.scale))).overlay(own)
 
-    def wide(values: Any, fill: float) -> Any:
+    means = (shown.means - constant) / transform.scale * (not own.unit_rows)
+    scatter = shown.scatter / transform.scale**2 * (not own.unit_rows)
+
+    def wide(values: Any, fill: Any) -> Any:
         if values is None:
             return None
         found = np.full((*values.shape[:-1], p), fill)
@@ -96,7 +99,7 @@ def _widened(running: Running, clusters: Clusters) -> Running:
         if tally.stats.known is not None:
             cells = np.broadcast_to(shown.cells, shown.means.shape).copy()
             cells[:, own.columns] = tally.cells
-        return Tally(tally.mass, cells, wide(tally.means, 0.0), wide(tally.scatter, 0.0))
+        return Tally(tally.mass, cells, wide(tally.means, means), wide(tally.scatter, scatter))
 
     return replace(
         running,
