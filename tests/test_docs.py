@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ ROOT = Path(__file__).parents[1]
     [
         ("cells", "4 clusters"),
         ("mixed_table", "plan = premium"),
+        ("topics", "Topic 2, 200 texts"),
         ("embeddings", "torch.Size"),
         ("demo", "flavanoids"),
     ],
@@ -24,7 +26,9 @@ def test_examples(name, expected, capsys, tmp_path, monkeypatch):
     if name == "embeddings":
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", [name])
     if name == "cells":
+        pytest.importorskip("anndata")
         pyplot = pytest.importorskip("matplotlib.pyplot")
         pyplot.switch_backend("agg")
     runpy.run_path(str(ROOT / "docs" / "examples" / f"{name}.py"), run_name="__main__")
@@ -37,6 +41,7 @@ def test_examples(name, expected, capsys, tmp_path, monkeypatch):
 def test_code_blocks(page, tmp_path, monkeypatch):
     pyplot = pytest.importorskip("matplotlib.pyplot")
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
     pyplot.switch_backend("agg")
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)), names)

@@ -4,6 +4,10 @@ from importlib import import_module
 
 import numpy as np
 import pytest
+from helpers import HEADLINE, ari, each, fit, three_groups
+from scipy import sparse
+
+import sparseclust as sc
 
 
 @pytest.fixture(autouse=True)
@@ -100,3 +104,17 @@ class TestTorchCuda:
             assert float(x @ torch.ones_like(x)) == expected
         finally:
             matmul.fp32_precision = before
+
+
+@pytest.mark.parametrize("place", ["mps", "xpu"])
+@each([*HEADLINE, sc.FuzzyGaussianMixture])
+def test_other_gpus_of_torch(kind, place, torch):
+    X, y = three_groups(3000)
+    with import_module("stand_ins.fake_cuda").posing_as(place):
+        assert f"{place}:0" in sc.available_backends()["torch"]
+        tensor = torch.asarray(X.astype("float32"), device=place)
+        model = fit(kind, tensor)
+        assert model.labels_.device == model.transform(tensor).device == torch.device(place, 0)
+        assert ari(y, model.labels_) == 1
+        for held in (X, sparse.csr_array(X)):
+            assert ari(y, fit(kind, held, device=place).predict(held)) == 1

@@ -16,6 +16,12 @@ memberships = model.predict_proba(embeddings[:100])
 print(memberships.shape, memberships.dtype, memberships.device)
 print(sparseclust.metrics.report(topics, model.labels_))
 
+# As a module, the model is differentiable in its input.
+module = model.to_torch().to(device)
+batch = embeddings[:32].clone().requires_grad_()
+module(batch).min(dim=1).values.mean().backward()
+print(batch.grad.shape)
+
 # The file opens anywhere, with NumPy alone.
 sparseclust.save(model, "topics.npz")
 print(sparseclust.load("topics.npz").predict(embeddings[:5].cpu().numpy()))

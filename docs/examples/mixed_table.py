@@ -1,35 +1,24 @@
-"""Simulated customers, with missing values and categories, through a Pipeline."""
+"""From a CSV file to described segments, a saved model and next month's labels.
 
-import numpy as np
+    python mixed_table.py [customers.csv new_customers.csv]
+
+The two files beside this script hold simulated customers. Writes segments.npz.
+"""
+
+import sys
+from pathlib import Path
+
 import pandas as pd
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
-from sparseclust import LassoKMeans
+import sparseclust
 
-rng, n = np.random.default_rng(0), 900
-segment = rng.integers(3, size=n)
-customers = pd.DataFrame(
-    {
-        "$ spent": rng.lognormal(np.array([4.0, 5.5, 7.0])[segment], 0.4),
-        "visits": rng.poisson(np.array([3, 20, 9])[segment]),
-        "age": rng.normal(np.array([50, 28, 42])[segment], 6).round(),
-        "km to shop": rng.exponential(8, n),
-        "plan": np.where(rng.random(n) < np.array([0.05, 0.2, 0.9])[segment], "premium", "basic"),
-        "region": rng.choice(["north", "south", "east", "west"], n),
-    }
-)
-customers.loc[rng.random(n) < 0.05, "age"] = np.nan
+here = Path(__file__).parent
+first, later = sys.argv[1:] or (here / "customers.csv", here / "new_customers.csv")
 
-prepare = make_column_transformer(
-    (OneHotEncoder(drop="if_binary", sparse_output=False), ["plan", "region"]),
-    remainder=SimpleImputer(strategy="median"),
-    verbose_feature_names_out=False,
-).set_output(transform="pandas")
+model = sparseclust.LassoKMeans("auto", random_state=0).fit(pd.read_csv(first))
+print(model.summary(n_markers=3), end="\n\n")
+print(model.profiles().round(2), end="\n\n")
+sparseclust.save(model, "segments.npz")
 
-# No scaler: the estimator chooses the scaling, and reports in the table's own units.
-pipeline = make_pipeline(prepare, LassoKMeans(3, random_state=0)).fit(customers)
-print(pipeline[-1].summary())
-print("Segments of five customers:", pipeline.predict(customers.head()))
+new = pd.read_csv(later)
+print(new.assign(segment=sparseclust.load("segments.npz").predict(new)).head())

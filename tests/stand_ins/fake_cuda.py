@@ -1,5 +1,9 @@
 """CPU tensors that say they are on cuda:0, and refuse what a CUDA tensor refuses."""
 
+from contextlib import contextmanager
+from types import SimpleNamespace
+from unittest import mock
+
 import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -37,10 +41,12 @@ def _is_on_host(x):
 
 
 def _is_cuda(device):
-    return device is not None and torch.device(device).type == "cuda"
+    return device is not None and torch.device(device).type == CudaTensor.device.type
 
 
 def _as_cuda(x):
+    if CudaTensor.device.type != "cuda" and x.dtype == torch.float64:
+        raise TypeError("This device has no float64.")
     return x if type(x) is CudaTensor else x.as_subclass(CudaTensor)
 
 
@@ -125,3 +131,25 @@ def install():
     torch.cuda.reset_peak_memory_stats = lambda device=None: None
     for name in ("max_memory_allocated", "memory_allocated", "memory_reserved"):
         setattr(torch.cuda, name, lambda device=None: 0)
+
+
+@contextmanager
+def posing_as(kind):
+    """Let the same tensors report an "mps" or "xpu" device, which has no float64."""
+    gpu = getattr(torch, kind)
+    patched = {
+        "device_count": lambda: 1,
+        "current_device": lambda: 0,
+        "mem_get_info": lambda device=None: (8 << 30, 16 << 30),
+        "memory_reserved": lambda device=None: 0,
+        "memory_allocated": lambda device=None: 0,
+        "get_device_properties": lambda device=None: SimpleNamespace(has_fp64=False),
+        "recommended_max_memory": lambda: 8 << 30,
+        "current_allocated_memory": lambda: 0,
+    }
+    own = {name: x for name, x in patched.items() if hasattr(gpu, name)}
+    with (
+        mock.patch.multiple(gpu, **own),
+        mock.patch.object(CudaTensor, "device", torch.device(kind, 0)),
+    ):
+        yield
