@@ -109,7 +109,7 @@ def test_a_late_group_gets_a_cluster_and_the_others_keep_their_numbers(kind, siz
     assert model.get_support()[12:16].all()
 
 
-@each([*HEADLINE, sc.KMeans])
+@each([*HEADLINE, sc.KMeans, sc.SparseKMeans])
 def test_rows_that_are_sorted_by_group(kind):
     X, y = three_groups(3000)
     model = streamed(kind, X[np.argsort(y, kind="stable")], 15)
@@ -193,3 +193,20 @@ def test_one_cluster_and_a_chosen_number():
     np.testing.assert_allclose(streamed(sc.LassoKMeans, X, c=1).cluster_centers_[0], X.mean(axis=0))
     with any_verdict():
         assert ari(y, host(streamed(sc.LassoKMeans, X, c="auto").predict(X))) == 1
+
+
+@each(HEADLINE)
+def test_a_code_in_some_rows_takes_no_cluster(kind):
+    X, y = three_groups(1500)
+    spoiled = X.copy()
+    spoiled[900:912, 15] = -999
+    model = streamed(kind, spoiled, 5)
+    assert ari(y, model.predict(X)) == 1
+    assert np.abs(model.cluster_centers_).max() < 13
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cells_that_are_sorted_by_type(seed):
+    X, y = cells(1500, seed=seed)
+    model = streamed(sc.LassoKMeans, sparse.csr_array(X[np.argsort(y, kind="stable")]), 6)
+    assert ari(y, model.predict(X)) == 1

@@ -213,3 +213,30 @@ def test_annotate_leaves_scanpys_own_markers(adata):
     assert adata.uns["types"]["params"]["groupby"] == "types"
     with pytest.raises(ValueError, match="must be an AnnData"):
         sc.annotate(adata.X, sc.KMeans())
+
+
+@pytest.mark.parametrize("depth", [10**4, 10**5, 10**7])
+def test_deep_overdispersed_counts_with_a_few_fractions(depth, rng):
+    X, y = cells(depth=depth)
+    X = rng.poisson(X * rng.gamma(3, 1 / 3, X.shape)) * 1.0
+    X[:, -1] = rng.random(300)
+    model = fit(sc.LassoKMeans, X)
+    assert model.scaling_ == "counts"
+    assert ari(y, model.labels_) == 1
+
+
+def test_independent_amounts_are_no_counts(rng):
+    X = rng.lognormal(rng.normal(3, 1.5, 150), 1, (300, 150)).round()
+    with any_verdict():
+        assert fit(sc.LassoKMeans, X).scaling_ != "counts"
+
+
+def test_normalised_rows_are_refused_and_a_layer_serves(adata):
+    model = fit(sc.LassoKMeans, adata)
+    adata.layers["counts"] = adata.X
+    adata.X = adata.X.log1p()
+    for attempt in (model.predict, model.partial_fit, lambda x: sc.annotate(x, model)):
+        with pytest.raises(ValueError, match="fitted on raw counts"):
+            attempt(adata)
+    sc.annotate(adata, model, layer="counts")
+    np.testing.assert_array_equal(adata.obs.sparseclust.astype(int), model.labels_)

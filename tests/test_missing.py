@@ -224,3 +224,12 @@ def test_the_tools_take_gaps(tmp_path):
     X[0] = np.nan
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert repr(loaded.summary()) == repr(model.summary())
+
+
+@each(HEADLINE)
+def test_blank_rows_are_told_of_and_do_not_blur_the_verdict(kind):
+    X, _ = three_groups(400)
+    X[:150, :4] = np.nan
+    summary = fit(kind, X).summary()
+    assert "About 38% of the rows have nothing known" in repr(summary)
+    assert summary.verdict == "The 3 clusters are separate groups."

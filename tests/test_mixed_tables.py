@@ -258,9 +258,9 @@ def test_new_rows_are_found_by_name(kind):
     other = table.iloc[:, ::-1].drop(columns=["customer", "joined"]).assign(note=[[1]] * 450)
     for method in methods(model):
         np.testing.assert_array_equal(method(other), method(table))
-        np.testing.assert_array_equal(
-            method(table.assign(plan="new")), method(table.assign(plan=""))
-        )
+        with pytest.warns(UserWarning, match="'plan' holds none of the levels"):
+            unseen = method(table.assign(plan="new"))
+        np.testing.assert_array_equal(unseen, method(table.assign(plan="")))
     np.testing.assert_array_equal(model.predict(table[3:4]), model.labels_[3:4])
     with pytest.raises(ValueError, match=r"lacks columns.*'spend', 'plan'"):
         model.predict(table.drop(columns=["plan", "spend"]))
@@ -332,3 +332,49 @@ def test_the_tools_speak_of_the_callers_columns():
     assert fit(sc.LassoKMeans, table, "auto").n_clusters_ == 3
     again = fit(sc.LassoKMeans, table, init=model.cluster_centers_)
     assert np.mean(again.labels_ == model.labels_) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("invoice", np.r_[1001:1076, 5001:5076]),
+        ("patient_id", np.repeat(np.r_[1001:1026, 2001:2026], 3)),
+        ("logged", 1_700_000_000 + 60 * np.r_[0:75, 5000:5075]),
+        ("ticked", ["Selected", None] * 75),
+    ],
+)
+def test_labels_in_ranges_or_with_repeats_are_left_out(name, values):
+    X, y = three_groups()
+    model = fit(sc.LassoKMeans, pd.DataFrame(X).add_prefix("v").assign(**{name: values}))
+    assert list(model.ignored_features_) == [name]
+    assert ari(y, model.labels_) == 1
+
+
+def test_a_csv_with_another_separator_names_its_one_column():
+    text = customers()[0].to_csv(sep=";", index=False)
+    with pytest.raises(ValueError, match="Every column of X is left out: 'spend;visits"):
+        fit(sc.LassoKMeans, pd.read_csv(io.StringIO(text)))
+
+
+def test_codes_with_leading_zeros_survive_a_csv():
+    table, y = customers()
+    table["plan"] = np.array(["01", "02", "03"])[y]
+    model = fit(sc.LassoKMeans, table, categorical_features=["plan"])
+    saved = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+    np.testing.assert_allclose(model.transform(saved), model.transform(table))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_answers_in_words_are_judged_as_their_grades_are(seed):
+    rng = np.random.default_rng(seed)
+    words = np.array(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
+
+    def answers(leaning, noise):
+        return pd.DataFrame(
+            words[rng.normal(leaning, noise, (500, 10)).round().clip(0, 4).astype(int)]
+        )
+
+    groups = rng.choice([0.7, 2, 3.3], (3, 10))[rng.integers(3, size=500)]
+    assert fit(sc.LassoKMeans, answers(groups, 0.8)).evidence_ > 2
+    with pytest.warns(sc.NoStructureWarning):
+        fit(sc.LassoKMeans, answers(rng.normal(2, 0.9, (500, 1)), 0.6), 2)

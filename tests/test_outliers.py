@@ -115,3 +115,10 @@ def test_the_textbook_estimators_have_none(kind):
     model = fit(kind, three_groups()[0])
     assert not hasattr(model, "outliers_")
     assert not hasattr(model, "outlier_score")
+
+
+def test_strays_in_a_table_that_starts_with_constant_columns():
+    X, y = three_groups()
+    X[7, 9] = 1e4
+    model = fit(sc.LassoKMeans, np.c_[np.zeros((150, 30)), X])
+    assert ari(y, model.labels_) == 1

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._array.device import HOST
+from ._array.device import HOST, Array
+from ._data.blocks import Block
 from ._data.cluster_stats import order_of_appearance
 from ._data.column_stats import Table, describe
 from ._data.counts import most_variable
@@ -209,5 +210,20 @@ def assessed(problem: Problem, fitted: Fitted) -> Fitted:
     space = problem.space.inliers
     rows = fitted.data.subset(space.sample.draw.index)
     labels = rows.map(fitted.model.labels(rows), Output("int64"), HOST)
+    clusters = fitted.clusters
+    if rows.has_gaps:
+        kept = rows.select(clusters.support[rows.transform.columns])
+        is_told = kept.map(_has_known_cells, Output("bool"), HOST)
+        clusters = replace(
+            clusters, blank_share=float(np.average(~is_told, weights=space.fair_weights))
+        )
+        if 4 * len(clusters.mass) < is_told.sum() < len(is_told):
+            space = Space(space.sample.keeping(is_told), space.most_clusters)
+            labels = labels[is_told]
     evidence, touching = verdict(space, labels, fitted.settings["scaling"])
-    return replace(fitted, evidence=evidence, clusters=replace(fitted.clusters, touching=touching))
+    return replace(fitted, evidence=evidence, clusters=replace(clusters, touching=touching))
+
+
+def _has_known_cells(block: Block) -> Array:
+    assert block.known is not None
+    return block.known.row_totals() > 0.5

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -16,6 +17,7 @@ from .schema import Category, Schema
 
 _PROBED_ROWS = 2048  # from which a column of text is judged, so that an identifier is never read
 _NAMES_SHOWN = 10
+_FEWEST_UNKNOWN = 20  # rows; in fewer, a new level is no surprise
 
 
 def names_of(labels: Sequence[Any]) -> tuple[str, ...] | None:
@@ -61,8 +63,16 @@ def learn(frame: Frame, schema: Schema, named: list[int]) -> tuple[Host, Schema]
         elif isinstance(found, Distinct):
             categories[j] = text.category_of(found, is_text)
             decoded[j] = text.codes_of(found, categories[j]).astype("float32")
+            if len(categories[j].levels) == 1 and np.isnan(decoded[j]).any():
+                categories[j], ignored[j] = Category(()), "one value and blanks, which are missing"
+                del decoded[j]
         else:
             decoded[j] = found
+    if len(ignored) == schema.n_inputs:
+        reasons = (f"{schema.key(j)!r} ({reason})" for j, reason in ignored.items())
+        raise ValueError(
+            f"Every column of X is left out: {', '.join(islice(reasons, _NAMES_SHOWN))}."
+        )
     schema = replace(schema, categories=categories, ignored=ignored)
     numeric = {j: j for j, kind in enumerate(kinds) if kind in NUMERIC}
     return _assembled(frame, kinds, schema, numeric, decoded), schema
@@ -75,10 +85,7 @@ def apply(frame: Frame, schema: Schema, owner: str) -> Host:
     decoded: dict[int, Host] = {}
     for j, at in _places(frame, schema, owner).items():
         if j in schema.levelled:
-            column = _distinct(frame, at, schema.key(j))
-            if kinds[at] in NUMERIC and not all(map(text.is_missing, column.values)):
-                require_numeric_levels(schema, j, column.values)
-            decoded[j] = text.codes_of(column, schema.categories[j]).astype("float32")
+            decoded[j] = _codes(_distinct(frame, at, schema.key(j)), kinds[at], schema, j)
         elif j in schema.categories:
             continue
         elif kinds[at] in NUMERIC:
@@ -86,6 +93,23 @@ def apply(frame: Frame, schema: Schema, owner: str) -> Host:
         else:
             decoded[j] = text.as_numbers(_distinct(frame, at, schema.key(j)), schema.key(j))
     return _assembled(frame, kinds, schema, numeric, decoded)
+
+
+def _codes(column: Distinct, kind: Kind, schema: Schema, j: int) -> Host:
+    category = schema.categories[j]
+    known = [not text.is_missing(x) for x in column.values]
+    if kind in NUMERIC and any(known):
+        require_numeric_levels(schema, j, column.values)
+        # A CSV file turns the level "01" into the number 1.
+        category = category._replace(levels=tuple(map(text.as_a_number_reads, category.levels)))
+    codes = text.codes_of(column, category).astype("float32")
+    if column.counts[known].sum() >= _FEWEST_UNKNOWN and np.isnan(codes).all():
+        warnings.warn(
+            f"Column {schema.key(j)!r} holds none of the levels of the fit, such as "
+            f"{category.levels[0]!r}, so all of it counts as missing.",
+            stacklevel=2,
+        )
+    return codes
 
 
 def require_numeric_levels(schema: Schema, j: int, values: Sequence[Any] = ()) -> None:

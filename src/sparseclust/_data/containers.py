@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -240,7 +241,7 @@ def _as_table(X: Any) -> Any:
 
 
 def is_anndata(X: Any) -> bool:
-    return all(hasattr(type(X), name) for name in ("X", "obs", "var_names"))
+    return all(hasattr(type(X), name) for name in ("X", "var_names"))
 
 
 def _is_array(X: Any) -> bool:
@@ -257,7 +258,9 @@ def _from_rows(X: Any) -> Host:
     if not _is_list(X):
         raise _no_table(type(X).__name__)
     if len(X) and not (_is_list(X[0]) or _is_array(X[0])):
-        raise _no_table(f"{type(X).__name__} of {type(X[0]).__name__}", _RESHAPE)
+        raise _no_table(
+            f"{type(X).__name__} of {type(X[0]).__name__}", _RESHAPE * isinstance(X[0], Number)
+        )
     for row in X:
         if not (_is_list(row) or _is_array(row)):
             raise ValueError("X must be a 2-D table whose rows all have the same length.")
@@ -284,7 +287,7 @@ def _check_shape(array: Any) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"X must be 2-D (a 2D array of rows by columns); got a "
-            f"{type(array).__name__} of shape {shape}. {_RESHAPE}"
+            f"{type(array).__name__} of shape {shape}. {_RESHAPE * (len(shape) < 2)}"
         )
     for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:

@@ -16,6 +16,8 @@ _SPARSE = 0.12  # the share of non-zeros; digits in black and white have more
 _UNEQUAL_TOTALS = 0.1  # their coefficient of variation
 _LEAST_SIZE = 0.5  # of the mean cell's, so that a nearly empty one is not blown up into a stray
 _LIKE_GENES = 201  # of about the same mean, among which a gene's variance is judged
+_FRACTIONS = 0.05  # of the values that are not zero
+_PROBED = 4096
 _SHORT_ROW = 200  # counts; a cell with fewer is hardly ever kept
 _EVEN_DEPTH = 0.6  # the deviation of log totals, up to which cells vary and documents seldom do
 
@@ -32,6 +34,7 @@ class Counts:
     depth: float  # the median total of a row
     weights: Host  # (p,)
     are_words: bool
+    are_whole: bool  # whether those of the fit were
 
     def on(self, device: Device, dtype: str) -> Callable[[Block], Block]:
         weights = device.put(self.weights, dtype)
@@ -66,14 +69,33 @@ def require_counts(values: Array) -> None:
 
 def may_be_counts(X: Host) -> bool:
     """Judge by a few rows."""
-    return X.shape[1] >= FEWEST_COLUMNS and not ((X < 0) | (X % 1 > 0)).any()
+    return X.shape[1] >= FEWEST_COLUMNS and not (X < 0).any() and are_whole(X[X > 0])
+
+
+def are_whole(values: Array) -> bool:
+    """Allow for a few estimated counts, or a column of something else."""
+    xp = namespace(values)
+    fractions = int(xp.count_nonzero(xp.floor(values) != values))
+    return fractions <= _FRACTIONS * int(xp.count_nonzero(values))
+
+
+def require_raw(values: Array) -> None:
+    """Refuse new rows that are normalised already, judging by their first values."""
+    first = namespace(values).reshape(
+        values[: min(_PROBED if values.ndim == 1 else 4, values.shape[0]), ...], (-1,)
+    )
+    if not are_whole(first):
+        raise ValueError(
+            "X holds fractions, but the model was fitted on raw counts, and normalises them "
+            "itself. Pass raw counts; in annotate, name their layer."
+        )
 
 
 def are_counts(X: Any) -> bool:
     """Tell counts from pixels, grades and other whole numbers, in a sparse sample without NaN."""
     values = X.data[X.data != 0]
     means = X.mean(axis=0)
-    if np.count_nonzero(means) < FEWEST_COLUMNS or ((values < 0) | (values % 1 > 0)).any():
+    if np.count_nonzero(means) < FEWEST_COLUMNS or (values < 0).any() or not are_whole(values):
         return False
     ones = np.mean(values == 1)
     commonest = np.sort(means[means > 0])[::-1]
@@ -83,11 +105,15 @@ def are_counts(X: Any) -> bool:
     if is_sparse and ones > 0.3:
         # Without unequal columns or rows, there is nothing to even out.
         return bool(top_share > 0.25 or totals.var() > 2 * totals.mean())
-    has_depth = totals.std() > _UNEQUAL_TOTALS * totals.mean() and totals.var() > 3 * totals.mean()
+    halves = [X[:, first::2].log1p().sum(axis=1) for first in (0, 1)]
+    is_shared = np.corrcoef(halves)[0, 1] > 0.5
+    has_depth = is_shared and totals.std() > _UNEQUAL_TOTALS * totals.mean()
     # Grades and pixels pile up below a ceiling.
     has_ceiling = np.mean(values >= 0.8 * values.max()) > 0.002
-    has_long_tail = values.mean() > 4 * np.median(values) and np.log(commonest).std() > 1.2
-    is_like_counts = ones > 0.15 or has_long_tail or 0.7 < _dispersion(X, means, totals) < 4
+    is_deep = np.log(commonest).std() > 1 and totals.std() > 2 * _UNEQUAL_TOTALS * totals.mean()
+    is_like_counts = (
+        np.mean(values <= 3) > 0.08 or is_deep or 0.7 < _dispersion(X, means, totals) < 4
+    )
     return bool(has_depth and is_like_counts and not has_ceiling)
 
 

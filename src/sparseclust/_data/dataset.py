@@ -15,6 +15,7 @@ from .._array.device import HOST, Array, Device, Host, host_view, namespace, to_
 from .._array.ops import full, precision
 from .._array.threads import in_order, is_worth_threads, own_threads
 from .blocks import Block, SparseBlock, joined
+from .counts import require_raw
 from .guard import has_nan, lies_within, require_finite
 from .preparation import Preparation
 from .sizes import Sizes
@@ -304,6 +305,8 @@ class Dataset:
         prepare = self.preparation and self.preparation.on(
             self.device, self.dtype, self._columns, checks=True
         )
+        counts = self.preparation and self.preparation.counts
+        expects_raw = self.guarded and counts and counts.are_whole
 
         def finish(span: slice, raw: Any) -> Placed:
             is_suspect = self.guarded and not lies_within(raw, reach)
@@ -312,6 +315,8 @@ class Dataset:
                 self._require_finite(raw, span)
             if self.has_gaps or (is_suspect and has_nan(raw)):
                 block = block.with_gaps()
+            if expects_raw:
+                require_raw(block.values)
             block = transform(prepare(block) if prepare else block)
             return span, block.clipped(_FARTHEST) if is_suspect else block
 

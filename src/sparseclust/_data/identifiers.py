@@ -7,10 +7,11 @@ import numpy as np
 from .._array.device import Host
 
 _NAME = re.compile(
-    r"(.*[\W_])?(?i:id|uid|key)|.*[a-z](ID|Id)|(?i:id[\W_].*|index|row|unnamed: \d+)", re.DOTALL
+    r"(.*[\W_])?(?i:id|uid)|.+[\W_](?i:no|nr)\.?|.*[a-z](ID|Id)|(?i:id[\W_].*|unnamed: \d+)"
 )
 _TIES_BY_CHANCE = 20  # that a measurement would show, before their absence is a sign
 _TIES_ALLOWED = 0.05  # of those, for rows that were entered twice
+_JUMP = 20  # times the median step
 _FEWEST_DATES = 5
 
 
@@ -42,12 +43,14 @@ def is_identifier(values: Host, name: str) -> bool | None:
     distinct = np.unique(values)
     if len(distinct) < _TIES_BY_CHANCE or (np.round(distinct) != distinct).any():
         return False
-    if is_named(name) and 2 * len(distinct) > len(values):
+    if is_named(name):
         return True
     if np.abs(distinct).max() >= 2**53:
         return False
     steps = np.diff(distinct).astype(int)
-    places = steps.sum() / np.gcd.reduce(steps) + 1
+    # A jump to another range of numbers, or over an outage, leaves no places that could be hit.
+    jumps = steps > _JUMP * np.median(steps)
+    places = steps[~jumps].sum() / np.gcd.reduce(steps[~jumps]) + 1 + jumps.sum()
     ties = len(values) - len(distinct)
     by_chance = len(values) ** 2 / (2 * places)
     if ties > _TIES_ALLOWED * by_chance:

@@ -53,6 +53,15 @@ def spelled(value: Any) -> str:
     return str(int(value) if is_whole else value)
 
 
+def as_a_number_reads(level: str) -> str:
+    return spelled(float(level)) if _is_float(level) and not _is_long(level) else level
+
+
+def _is_long(level: str) -> bool:
+    """Tell whether a float would lose digits of it."""
+    return level.isdigit() and len(level) > 15
+
+
 def holds_numbers(column: Distinct) -> bool:
     return all(isinstance(x, Number | np.bool_) or is_missing(x) for x in column.values)
 

@@ -26,7 +26,6 @@ from .._data.containers import Input, read_input, read_new_rows
 from .._data.dataset import Dataset, Kernel, Output
 from .._data.schema import Schema
 from .._methods.cmeans import CMeans
-from .._methods.feature_weights import L1Bound
 from .._methods.loop import Stop
 from .._methods.tmixture import TMixture
 from .._refine.results import Clusters, Fitted
@@ -334,10 +333,15 @@ class BaseClusterer(
                 f"n_clusters is {plan.n_clusters}, but the fit so far has {self.n_clusters_}. "
                 "Call fit to start again."
             )
-        if isinstance(plan.method, CMeans) and hasattr(self, "l1_bound_"):
-            plan = replace(plan, method=replace(plan.method, weight_rule=L1Bound(self.l1_bound_)))
         history = to_host(self.objective_history_)
-        old = Previous(self._model, self._clusters, self._running, self.evidence_, history)
+        old = Previous(
+            self._model,
+            self._clusters,
+            self._running,
+            self.evidence_,
+            history,
+            getattr(self, "l1_bound_", None),
+        )
         with given.data.device.computing(), own_threads():
             return self._holding(updated(old, given.data, given.mean_weight, plan), given)
 

@@ -67,6 +67,8 @@ class Summary:
         The columns that were left out, each with the reason.
     depth : float or None
         For counts, the total that every row is brought to in the markers' means.
+    blank_share : float
+        About what share of the rows have nothing known in the kept columns.
     """
 
     estimator: str
@@ -81,6 +83,7 @@ class Summary:
     is_weighted: bool = False
     ignored: dict[str, str] = field(default_factory=dict)
     depth: float | None = None
+    blank_share: float = 0.0
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return one dict for each marker, ready for `pandas.DataFrame` or `polars.DataFrame`."""
@@ -142,6 +145,10 @@ class Summary:
             f"Kept {len(self.kept):,} of {self.n_features:,} columns: "
             f"{listed(self.kept, _NAMES_SHOWN)}",
             f"Left out: {listed(ignored, _NAMES_SHOWN)}" if ignored else None,
+            f"About {self.blank_share:.0%} of the rows have nothing known in the kept columns, and "
+            "count in the largest cluster"
+            if self.blank_share >= 0.01
+            else None,
             self.difference,
             f"Fitted with {used}",
             f"Evidence: {self.evidence:,.1f} (above 0 speaks for groups)"
@@ -208,4 +215,5 @@ def summarise(model: "BaseClusterer", n_markers: int, raised_only: bool) -> Summ
         clusters.is_weighted,
         {names[j]: reason for j, reason in schema.ignored.items()},
         schema.counts.depth if schema.counts else None,
+        clusters.blank_share,
     )

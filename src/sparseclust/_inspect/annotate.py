@@ -16,7 +16,9 @@ _SCANPY_KEY = "rank_genes_groups"
 _METHOD = "sparseclust"
 
 
-def annotate(adata: Any, model: BaseClusterer, key: str = "sparseclust") -> None:
+def annotate(
+    adata: Any, model: BaseClusterer, key: str = "sparseclust", *, layer: str | None = None
+) -> None:
     """Write the clusters of a fitted estimator into an AnnData, for scanpy's plots.
 
     - `obs[key]`: each cell's cluster, as a category.
@@ -32,15 +34,18 @@ def annotate(adata: Any, model: BaseClusterer, key: str = "sparseclust") -> None
         The cells of the fit, or others with the same genes.
     model : a fitted sparseclust estimator
     key : str, default="sparseclust"
+    layer : str, optional
+        Where the values are that the model takes, if `X` has been normalised since.
     """
-    if not is_anndata(adata):
+    if not (is_anndata(adata) and hasattr(adata, "obs")):
         raise ValueError(f"adata must be an AnnData; got a {type(adata).__name__}.")
     require_estimator(model)
     check_is_fitted(model)
     import pandas as pd  # which anndata requires
 
-    labels = to_host(model.predict(adata))
-    memberships = to_host(model._memberships(adata)) if hasattr(model, "m_") else None
+    rows = adata if layer is None else type(adata)(adata.layers[layer], var=adata.var[[]])
+    labels = to_host(model.predict(rows))
+    memberships = to_host(model._memberships(rows)) if hasattr(model, "m_") else None
     names = np.array(model._schema.names or adata.var_names, object)
     importances = pd.Series(to_host(model.feature_importances_), names)
     if not importances.index.equals(adata.var_names):

@@ -106,7 +106,7 @@ def _check_running(running: Running, c: int, p: int) -> None:
     width = running.transform.width
     k = len(running.owners)
     _require(running.owners.dtype.kind == "i" and {*running.owners, -1} == {*range(-1, c)})
-    for values in (running.floor, running.spread, running.frozen):
+    for values in (running.floor, running.spread, running.frozen, running.least_noise):
         _finite_or_none(values, (width,))
     for tally, size in ((running.parts, k), (running.soft, c), (running.shown, k)):
         if tally is not None:
@@ -114,6 +114,7 @@ def _check_running(running: Running, c: int, p: int) -> None:
             _finite(tally.cells, (size, 1 if tally.stats.known is None else width))
             _finite(tally.means, (size, width))
             _finite(tally.scatter, (width,))
+    _finite_or_none(running.slices, (k,))
     if running.raw is not None:
         _finite(running.raw, (len(running.raw), k, p))
 

@@ -42,6 +42,7 @@ def write(contents: Contents) -> dict[str, Any]:
             "is_weighted": clusters.is_weighted,
             "known": clusters.known,
             "raw": clusters.raw,
+            "blank_share": clusters.blank_share,
         },
         "columns": _schema_fields(contents.schema),
         "sums": contents.running and _running_fields(contents.running),
@@ -67,6 +68,7 @@ def read(header: dict[str, Any]) -> Contents:
             clusters["is_weighted"],
             clusters["known"],
             clusters["raw"],
+            clusters["blank_share"],
         ),
         schema=_schema(header["columns"]),
         precision=header["precision"],
@@ -93,6 +95,7 @@ def _schema_fields(schema: Schema) -> dict[str, Any]:
             "depth": schema.counts.depth,
             "weights": schema.counts.weights,
             "are_words": schema.counts.are_words,
+            "are_whole": schema.counts.are_whole,
         },
     }
 
@@ -113,7 +116,7 @@ def _schema(fields: dict[str, Any]) -> Schema:
 
 
 def _counts(fields: dict[str, Any]) -> Counts:
-    return Counts(fields["depth"], fields["weights"], fields["are_words"])
+    return Counts(fields["depth"], fields["weights"], fields["are_words"], fields["are_whole"])
 
 
 def _running_fields(running: Running) -> dict[str, Any]:
@@ -126,6 +129,8 @@ def _running_fields(running: Running) -> dict[str, Any]:
         "soft": running.soft and _tally_fields(running.soft),
         "shown": running.shown and _tally_fields(running.shown),
         "raw": running.raw,
+        "slices": running.slices,
+        "least_noise": running.least_noise,
         "centers": next(name for name, x in _CENTER_RULES.items() if x == running.center_rule),
         "frozen": running.frozen,
         "least_penalty": running.least_penalty,
@@ -145,6 +150,8 @@ def _running(fields: dict[str, Any]) -> Running:
         soft=fields["soft"] and _tally(fields["soft"]),
         shown=fields["shown"] and _tally(fields["shown"]),
         raw=fields["raw"],
+        slices=fields["slices"],
+        least_noise=fields["least_noise"],
         center_rule=_CENTER_RULES[fields["centers"]],
         frozen=fields["frozen"],
         least_penalty=fields["least_penalty"],

@@ -149,7 +149,7 @@ def _clusters_and_centers(problem: Problem, fit: Fit, support: Host) -> tuple[Cl
         lengths = np.linalg.norm(centers, axis=1, keepdims=True)
         centers = transform.spread_out(unit_length(own), centers.shape[1]) * lengths
     if over.weights is not raw.data.weights:
-        stats = hard_stats(raw.data.select(transform.columns[:1]), model)  # strays have labels too
+        stats = hard_stats(raw.data.select(np.arange(1)), model)  # strays have labels too
     return replace(clusters, mass=stats.mass), centers
 
 

@@ -30,6 +30,7 @@ class Clusters:
     # Where rows are prepared, `means` and `std` are of those. This has (1, c, all columns) means as
     # given, and for counts two more: at the median total, and the shares of rows that are not 0.
     raw: Host | None = None
+    blank_share: float = 0.0  # of the sample's rows, those with nothing known in the kept columns
 
     @classmethod
     def of(cls, table: Table, data: Dataset, stats: ClusterStats, support: Host) -> "Clusters":

@@ -79,12 +79,23 @@ class Running:
     soft: Tally | None = None  # by the weights that rows have in soft centres
     shown: Tally | None = None  # the parts in the caller's units; None while they are the clusters
     raw: Host | None = None  # likewise, as in `Clusters`
+    slices: Host | None = None  # the mask of parts that a fit without evidence cut from one cloud
+    least_noise: Host | None = None  # (p,): the least variance by which parts are told apart
     center_rule: CenterRule = Means()  # noqa: RUF009
     frozen: Host | None = None  # (p,): the weights of a relaxed fit, for each column that is kept
     least_penalty: float = 0.0
     most_columns: int | None = None  # if the fit kept few of many that differ
     weight_unit: float = 1.0  # the `sample_weight` that counts as one row
     n_batches: int = 1
+
+    @property
+    def groups(self) -> Tally:
+        """The parts, with the slices of one cloud at its mean: what sets those apart is noise."""
+        if self.slices is None or not self.slices.any():
+            return self.parts
+        owners = np.where(self.slices, self.slices.argmax(), np.arange(len(self.slices)))
+        merged = self.parts.grouped(owners, len(owners))
+        return replace(self.parts, means=merged.means[owners], scatter=merged.scatter)
 
     def reordered(self, order: Host) -> Self:
         """Renumber the clusters of a fit, each of which is one part."""

@@ -117,6 +117,7 @@ CONTINUOUS = 0.6  # distinct values of a column for each distinct row, if repeat
 FEWEST_ORIGINALS = 33  # distinct rows; fewer may be so many exact groups
 CERTAIN = 20.0  # the log odds of clusters that are each one row many times over
 BEYOND_DOUBT = 4.0  # the log odds from which no cloud need be simulated
+RELATED_CLASSES = 25.0  # nats of a latent class model, which independent categories stay below
 CLOUD_COLUMNS = 32  # the best explained, whose ranks are compared with those of one cloud
 TOUCHING = 2.4  # the clearance below which about 1% of two clusters' rows cross their boundary
 
@@ -137,6 +138,9 @@ DRIFT_Z = (
 )
 DRIFT_NOISE = 1e-3  # of a variance, added to a squared standard error
 NEW_GROUP = 12.0  # squared deviations from every part; the halves of one Gaussian lie 7 apart
+FAR_PART = (
+    100.0  # squared deviations, from which a small part is strays rather than a cluster's tail
+)
 NEW_PIECES = 64  # the most that a batch is cut into, to look for such groups
 NEW_GROUP_COLUMNS = 256  # of those kept, and as many of those that have changed
 LEAST_WITHIN = 0.05  # of the median column's variance within the parts, lest a quiet one decide

@@ -10,7 +10,7 @@ from .._array.ops import TINY, download, floats
 from .._data import identifiers, text
 from .._data.blocks import Block, SparseBlock
 from .._data.containers import Input
-from .._data.counts import Counts, are_counts, are_words, may_be_counts, require_counts
+from .._data.counts import Counts, are_counts, are_whole, are_words, may_be_counts, require_counts
 from .._data.dataset import Dataset
 from .._data.levels import is_level, variables_of
 from .._data.one_hot import one_hot_blocks, two_valued
@@ -41,7 +41,12 @@ def surveyed(given: Input, plan: Plan) -> Input:
     is_number = np.ones(schema.n_inputs, bool)
     is_number[list(schema.categories)] = False
     if plan.chooses_columns or schema.names is not None:
-        schema = _with_identifiers(schema, data, is_number & identifiers.may_be_labels(first))
+        suspects = identifiers.may_be_labels(first)
+        if schema.library is not None:
+            suspects[[j for j, x in enumerate(schema.names or ()) if identifiers.is_named(x)]] = (
+                True
+            )
+        schema = _with_identifiers(schema, data, is_number & suspects)
     is_number[list(schema.ignored)] = False
     is_asked = plan.scaling == "counts"
     may_try = plan.scaling == "auto" and plan.chooses_columns and may_be_counts(first[:, is_number])
@@ -70,7 +75,7 @@ def _as_counts(given: Input, is_asked: bool) -> Input | None:
     require_counts(X.data)
     totals = X.sum(axis=1)
     totals = totals[totals > 0] if (totals > 0).any() else np.ones(1)
-    counts = Counts(float(np.median(totals)), np.empty(0), are_words(totals))
+    counts = Counts(float(np.median(totals)), np.empty(0), are_words(totals), are_whole(X.data))
     if counts.are_words:
         present = download(data.sum(_rows_with_counts))[0]
         # A word that the fit never saw says nothing, and one that is in every row hardly more.

@@ -7,11 +7,13 @@ fits them.
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .._array.device import Host
+from .._array.ops import one_hot
 from . import config, networks
 from .signs import Partition, Signs, against_cloud, signs
 from .space import Space
@@ -53,9 +55,41 @@ def views(space: Space, labels: Host, scaling: str | None) -> Iterator[Partition
     """Yield the partition in the sample's columns, and on axes over all if those lack some."""
     filled, labels = np.unique(labels, return_inverse=True)
     curve = scaling if scaling in ("asinh", "log", "damped") else "standard"
-    yield Partition(space, labels, len(filled), curve)
+    yield Partition(_with_graded_categories(space, labels), labels, len(filled), curve)
     if space.embedded is not None:
         yield Partition(space.embedded, labels, len(filled), "standard")
+
+
+def _with_graded_categories(space: Space, labels: Host) -> Space:
+    """Give each category one column, with its levels ranked by a correspondence analysis.
+
+    Answers from "disagree" to "agree" are then judged as their grades would be.
+    """
+    if not space.is_level.any():
+        return space
+    categories = space.latent_classes.categories
+    members = one_hot(labels, int(labels.max()) + 1, categories.H)
+    if space.latent_classes.fit(members[None], steps=1).nats[0] < config.RELATED_CLASSES:
+        return space  # to rank the levels of independent categories would make them agree
+    first = np.flatnonzero(np.diff(space.variables, prepend=-1))
+    X = space.sample.X[:, first].astype(float)
+    grades = []
+    for H in np.split(categories.H, categories.starts[1:], axis=1):
+        table = (members @ H).astype(float)
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(H)
+        axis = np.linalg.svd((table - expected) / np.sqrt(expected), full_matrices=False)[2][0]
+        scores = axis / np.sqrt(table.sum(axis=0))
+        grades.append(H @ np.argsort(np.argsort(scores * np.sign(scores[np.abs(scores).argmax()]))))
+    X[:, space.is_level[first]] = np.transpose(grades)
+    sample = replace(
+        space.sample,
+        X=X,
+        columns=space.sample.columns[first],
+        lengths=np.linalg.norm(X, axis=1) + 1,
+        n_columns=space.sample.n_columns - len(space.variables) + len(first),
+        categories=None,
+    )
+    return Space(sample, space.most_clusters)
 
 
 def log_odds(found: Signs) -> float:

@@ -13,7 +13,7 @@ from .._methods import covariances
 from .._methods.cmeans import CMeans
 from .._methods.covariances import TiedDiagonal
 from .._methods.ebic import Keep
-from .._methods.feature_weights import Lasso, Unweighted
+from .._methods.feature_weights import L1Bound, Lasso, Unweighted
 from .._methods.loop import Columns
 from .._methods.means_lasso import MeansLasso
 from .._methods.memberships import Possibilistic
@@ -79,6 +79,10 @@ def _cmeans(
         penalty = penalty_for(rule, explained, columns.n_rows, max(c, 2), p)
         settings["penalty"] = max(penalty, running.least_penalty)
         rule = replace(rule, penalty=settings["penalty"])
+    if rule == L1Bound(None):
+        lasso = Lasso(penalty_for(Lasso(None), explained, columns.n_rows, max(c, 2), p))
+        settings["l1_bound"] = max(float(lasso(held, explained).weights.sum()), 1)
+        rule = L1Bound(settings["l1_bound"])
     weights, gain = rule(held, explained)
     if c == 1:
         weights = old.transform.spread_out(old.weights, p)

@@ -1,6 +1,7 @@
 """Groups that first show in a later batch: each becomes a part, and then may earn a cluster."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from .._data.sample import SAMPLE_ROWS
 from .._refine.running import Running, Tally
 from .._search import config, kmeans
 from .._search.penalty import null_share
-from .._search.trees import merge_tree
 
 FEWEST_ROWS = config.STRAY_NEIGHBOR + 1
 
@@ -43,7 +43,7 @@ def new_centers(data: Dataset, running: Running, columns: Host) -> Host:
     positions = np.sort(np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False))
     X = data.select(columns).host_subset(data.counted(positions)).to_host()
     k = max(min(2 * len(running.owners), config.NEW_PIECES, len(X) // FEWEST_ROWS), 1)
-    old = running.parts.select(columns)
+    old = running.groups.select(columns)
     X = np.where(np.isnan(X).all(axis=0), old.pooled.means, X)
     X = completed(X, np.arange(len(columns)), k)
     scale = np.sqrt(_variance(running)[columns])
@@ -53,6 +53,8 @@ def new_centers(data: Dataset, running: Running, columns: Host) -> Host:
     pieces = Tally.of(ClusterStats.of(Block(X), labels, k), X.var(axis=0))
     scale = np.maximum(scale, np.sqrt(pieces.within))
     pieces = pieces.grouped(*_fused(pieces, scale, np.zeros(k, int)))
+    # However few rows a part has, its mean is where it is.
+    old = replace(old, mass=np.full(len(old.mass), np.inf))
     is_clear = (_separation(pieces, old, scale) > config.NEW_GROUP).all(axis=1)
     return pieces.means[is_clear & (pieces.mass >= min(FEWEST_ROWS, len(X) / 2))]
 
@@ -75,17 +77,16 @@ class Regrouping(NamedTuple):
 
 def regrouped(running: Running, c: int) -> Regrouping:
     """Share the parts among c clusters by Ward's rule. Each number stays with most of its rows."""
-    weights = telling_weights(running, running.parts)
+    weights = telling_weights(running, running.groups)
     at = np.flatnonzero(weights)
-    parts = running.parts.select(at)
+    parts = running.groups.select(at)
     scale = weights[at] ** -0.5
-    counts = np.flatnonzero((parts.mass >= FEWEST_ROWS) | (running.owners >= 0))
-    tree = merge_tree(parts.means[counts] / scale, parts.mass[counts] + TINY)
-    groups = tree.labels(np.arange(len(counts)), c)
+    groups = _by_ward(parts, scale, (parts.mass >= FEWEST_ROWS) | (running.owners >= 0), c)
+    counts = np.flatnonzero(groups >= 0)
     overlap = np.zeros((c, c + 1))
-    np.add.at(overlap, (groups, running.owners[counts]), parts.mass[counts] + TINY)
-    owners = np.full(len(parts.mass), -1)
-    owners[counts] = linear_sum_assignment(overlap[:, :c], maximize=True)[1][groups]
+    np.add.at(overlap, (groups[counts], running.owners[counts]), parts.mass[counts] + TINY)
+    owners = np.full(len(groups), -1)
+    owners[counts] = linear_sum_assignment(overlap[:, :c], maximize=True)[1][groups[counts]]
     has_moved = bool(((owners != running.owners) & (running.owners >= 0)).any())
     fused, k = _fused(parts, scale, owners, most=2 * c + config.STRAY_NEIGHBOR)
     new = np.full(k, -1)
@@ -93,12 +94,35 @@ def regrouped(running: Running, c: int) -> Regrouping:
     return Regrouping(fused, new, has_moved)
 
 
+def _by_ward(parts: Tally, scale: Host, counts: Host, c: int) -> Host:
+    """Merge the parts that count into c groups. Others get -1, and so does a small, far one.
+
+    Beyond some distance, farther is no dearer, or ten rows with a code of 999 would earn a cluster.
+    """
+    groups = np.where(counts, np.cumsum(counts) - 1, -1)
+    for k in range(int(counts.sum()), c, -1):
+        merged = parts.grouped(groups, k)
+        mass = merged.mass + TINY
+        apart = cdist(*[merged.means / scale] * 2, "sqeuclidean")
+        cost = (np.minimum(apart, config.FAR_PART) + np.log1p(apart)) / np.add.outer(
+            1 / mass, 1 / mass
+        )
+        np.fill_diagonal(cost, np.inf)
+        small, large = sorted(np.unravel_index(cost.argmin(), cost.shape), key=mass.__getitem__)
+        is_stray = (
+            apart[small, large] > config.FAR_PART
+            and mass[small] < config.SMALL_CLUSTER * mass[large]
+        )
+        groups[groups == small] = -1 if is_stray else large
+        groups -= groups > small
+    return groups
+
+
 def _variance(running: Running) -> Host:
-    within = running.parts.within
-    return (
-        np.maximum(np.maximum(within, running.floor), config.LEAST_WITHIN * np.median(within))
-        + 1e-12
-    )
+    within = running.groups.within
+    assert running.least_noise is not None
+    least = np.maximum(running.least_noise, config.LEAST_WITHIN * np.median(within))
+    return np.maximum(within, least) + 1e-12
 
 
 def _separation(a: Tally, b: Tally, scale: Host) -> Host:
@@ -109,12 +133,15 @@ def _separation(a: Tally, b: Tally, scale: Host) -> Host:
 
 
 def _fused(sets: Tally, scale: Host, owners: Host, most: float = math.inf) -> tuple[Host, int]:
-    """Join sets of one owner that are not clear of each other, or too many; strays go first.
+    """Join sets of one owner that are not clear of each other, or too many. Few strays stay.
 
     Return the new set of each, and their number.
     """
     new = np.arange(len(owners))
-    new[(owners < 0) & ((sets.mass == 0) | (np.cumsum(owners[::-1] < 0)[::-1] > FEWEST_ROWS))] = -1
+    strays = np.flatnonzero(owners < 0)
+    strays = strays[np.argsort(sets.mass[strays], kind="stable")]
+    new[strays[:-FEWEST_ROWS]] = -1
+    new[strays[sets.mass[strays] == 0]] = -1
     while True:
         first, labels = np.unique(new[new >= 0], return_inverse=True)
         compact = np.full(len(new), -1)

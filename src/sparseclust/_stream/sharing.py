@@ -34,7 +34,7 @@ def shared_out(
     fresh = new_groups.new_centers(data, running, columns)
     if not len(fresh):
         return parts, found
-    centers = np.r_[tally.means, np.tile(tally.pooled.means, (len(fresh), 1))]
+    centers = np.r_[running.groups.means, np.tile(tally.pooled.means, (len(fresh), 1))]
     centers[-len(fresh) :, columns] = fresh
     even = np.full(len(centers), tally.mass.mean())
     weights = new_groups.telling_weights(
@@ -54,7 +54,8 @@ def _present_parts(running: Running, model: Model, trims: bool) -> Parts:
     reach = float(reach)
     shares = tally.mass * (running.owners >= 0) / tally.mass.sum()
     if len(running.owners) > len(model.centers):
-        return Parts(tally.means, new_groups.telling_weights(running, tally), shares, reach)
+        groups = running.groups
+        return Parts(groups.means, new_groups.telling_weights(running, groups), shares, reach)
     model = model.on_transform(running.transform.select(model.transform.columns))
     centers = tally.means.copy()
     centers[:, model.transform.columns] = model.centers[running.owners]

@@ -13,6 +13,8 @@ from .._data.dataset import Dataset
 from .._data.draw import Draw
 from .._data.sample import Sample
 from .._data.transform import Transform
+from .._methods.cmeans import CMeans
+from .._methods.feature_weights import L1Bound
 from .._methods.models import CMeansModel, MixtureModel, Model
 from .._refine.raw_means import showing
 from .._refine.results import Clusters, Fitted
@@ -37,12 +39,17 @@ class Previous(NamedTuple):
     running: Running
     evidence: float
     history: Host
+    l1_bound: float | None
 
 
 def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
     """Add checked rows, whose mean `sample_weight` is `weight`."""
     c = len(old.clusters.mass)
-    running = _widened(old.running, old.clusters)
+    running = old.running
+    if running.shown is None:
+        running = _ready(_widened(running, old.clusters), old.evidence, data.holds_counts)
+    if data.holds_counts:
+        data.subset(np.arange(min(data.n_rows, 4))).to_host()  # refuses normalised rows
     data = checked(data).through(running.transform)
     if weight != running.weight_unit:
         given = np.ones(data.n_rows) if data.weights is None else data.weights
@@ -57,6 +64,9 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
     running, has_moved = _regrouped(running, c) if len(running.owners) > c else (running, False)
 
     clusters = running.parts.grouped(running.owners, c)
+    if old.l1_bound is not None and not has_moved:  # a bound that was chosen holds for these groups
+        assert isinstance(plan.method, CMeans)
+        plan = replace(plan, method=replace(plan.method, weight_rule=L1Bound(old.l1_bound)))
     new = earned(running, clusters, old_model, plan, data.categories)
     within = clusters.within[new.model.transform.columns]
     model = with_scales_of(new.model, old_model, within, old_within)
@@ -71,10 +81,25 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
     return _reported(old, running, new._replace(model=model), data.through(model.transform), judged)
 
 
+def _ready(running: Running, evidence: float, holds_counts: bool) -> Running:
+    """Add what the search for new groups needs."""
+    least = running.floor
+    if holds_counts:
+        # A rare gene or word would lie many of its own deviations out in any row that has it.
+        squares = running.transform.scale**2
+        least = np.mean(running.parts.within * squares) / squares
+    running = replace(
+        running, slices=np.full(len(running.owners), evidence <= 0), least_noise=least
+    )
+    if evidence > 0:
+        return running
+    # What the search chose to cut one cloud by says nothing of the groups to come.
+    spread = None if running.spread is None else np.ones(len(least))
+    return replace(running, spread=spread, frozen=None, least_penalty=0.0, most_columns=None)
+
+
 def _widened(running: Running, clusters: Clusters) -> Running:
     """Before the second batch, add the columns that the fit left aside, and the caller's units."""
-    if running.shown is not None:
-        return running
     p = len(clusters.std)
     shown = Tally.of(ClusterStats(clusters.mass, clusters.means, clusters.known), clusters.std**2)
     running = replace(running, shown=shown, raw=clusters.raw)
@@ -114,7 +139,9 @@ def _widened(running: Running, clusters: Clusters) -> Running:
 
 def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Running:
     k = len(parts.centers)
+    slices = running.slices
     assert running.shown is not None
+    assert slices is not None
     shown = batch.shown(data, parts, running.shown.pooled.means[0], found)
     raw = running.raw
     if raw is not None:
@@ -125,6 +152,7 @@ def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Runni
         running,
         parts=running.parts.padded(k).plus(found.parts),
         owners=np.r_[running.owners, np.full(k - len(running.owners), -1)],
+        slices=np.pad(slices, (0, k - len(slices))),
         soft=running.soft and found.soft and running.soft.plus(found.soft),
         shown=running.shown.padded(k).plus(shown),
         raw=raw,
@@ -141,6 +169,7 @@ def _regrouped(running: Running, c: int) -> tuple[Running, bool]:
         running,
         parts=parts,
         owners=owners,
+        slices=np.isin(np.arange(k), fused[np.asarray(running.slices)]),
         soft=running.soft and (parts.grouped(owners, c) if has_moved else running.soft),
         shown=running.shown.grouped(fused, k),
         raw=_grouped_raw(running, fused, k),
