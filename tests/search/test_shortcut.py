@@ -148,3 +148,14 @@ def test_one_stray_row_does_not_set_a_gaussian_s_variance(kind, typo):
     X, y = Blobs(6000, 10, 6, 10, 18.0, "float64").make()
     X[-1] = typo
     assert ari(y[:-1], fit(kind, X, 6).labels_[:-1]) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_groups_in_few_columns_of_any_units_are_not_taken_for_cuts_of_noise(seed):
+    rng = np.random.default_rng(seed)
+    centers = np.c_[rng.normal(0, 2.8, (10, 4)), np.zeros((10, 12))]
+    y = rng.integers(10, size=9000)
+    X = centers[y] + rng.normal(size=(9000, 16))
+    best = ari(y, ((X[:, None] - centers) ** 2).sum(axis=2).argmin(axis=1))
+    model = fit(sc.LassoKMeans, X * 10 ** rng.uniform(-2, 2, 16), 10)
+    assert ari(y, model.labels_) > best - 0.1

@@ -17,6 +17,7 @@ _FEW_GAPS = 0.15  # the share of cells below which one round fewer serves
 _NEIGHBORS = (4, 12)  # the range; within it, a quarter of a mean cluster
 _MOST_DONORS = 2048
 _MOST_COMPARED = 1024  # columns, whose correlations are all taken
+_PLAINLY = 0.5  # a correlation
 _OWN_GUESS = 0.2  # what a filled cell counts for in the next round, so that a row picks one group
 _DISTANCES_AT_ONCE = 1 << 18
 
@@ -39,6 +40,8 @@ def completed(X: Host, variables: Host, c: int) -> Host:
     for done in range(_ROUNDS - (known.mean() > 1 - _FEW_GAPS) if k else 0):
         filled = np.take_along_axis(Z, donors[:, variables[compared]], axis=0)
         trust = np.where(known[:, compared], 1, _OWN_GUESS * bool(done)).astype(Z.dtype)
+        # A row that knows no telling cell starts from its random values, or all such would tie.
+        trust[~(known[:, compared] & (Z != 0)).any(axis=1)] = 1
         near = _neighbors(filled, trust, k, rng)[gaps[0]]
         chance = is_whole[near, gaps[1][:, None]] * (1 + rng.random(near.shape, np.float32))
         chosen = near[np.arange(len(near)), chance.argmax(axis=1)]
@@ -81,7 +84,9 @@ def _relevance(Z: Host, known: Host, variables: Host) -> Host:
     n = both.diagonal()
     flatness = (3 - ((Z * Z) ** 2).sum(axis=0) / n - 3 * np.sqrt(24 / n)) / 2
     relevance = np.maximum(np.sqrt(dependence), flatness)
-    return (relevance + 0.3 * max(relevance.sum(), 1e-3) / p).astype(Z.dtype)
+    # Where some columns plainly tell, the others must not choose donors, or they would seem to too.
+    others = 0.3 * max(relevance.sum(), 1e-3) / p * (relevance.max() < _PLAINLY)
+    return (relevance + others).astype(Z.dtype)
 
 
 def _neighbors(Z: Host, trust: Host, k: int, rng: np.random.Generator) -> Host:

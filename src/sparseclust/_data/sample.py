@@ -38,6 +38,7 @@ class Sample:
     mostly_zero: bool
     embedding: Embedding | None  # where X alone may miss something
     categories: Host | None = None  # as in `Dataset`
+    is_filled: bool = False  # whether the table has gaps
 
     @property
     def weights(self) -> Host | None:
@@ -83,7 +84,8 @@ def take_sample(table: Table, draw: Draw, c: int, rng: np.random.Generator) -> S
     density = density_of(table, draw)
     # More rows show a column's worth more surely, and the embedding carries the rest.
     width = max(_MOST_VALUES // (n if draw.is_whole else 2 * n), min(16 * c, 512))
-    if p <= width and (draw.is_whole or not may_hide_groups(n, p, c)):
+    # Axes see a gap as the mean, so they tell less than a filled sample that has every column.
+    if p <= width and (draw.is_whole or table.data.has_gaps or not may_hide_groups(n, p, c)):
         return read_sample(table, draw, np.arange(p), density, None)
     embedding, ranking = embed(table, draw, c, density, rng)
     return read_sample(table, draw, ranking[:width], density, embedding)
@@ -118,7 +120,16 @@ def read_sample(
     X = single if (single == X).all() else X
     p = len(table.varying)
     sample = Sample(
-        X, columns, draw, lengths, unit_rows, p, density < 1, embedding, data.categories
+        X,
+        columns,
+        draw,
+        lengths,
+        unit_rows,
+        p,
+        density < 1,
+        embedding,
+        data.categories,
+        data.has_gaps,
     )
     return sample._varying()
 

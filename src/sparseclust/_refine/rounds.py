@@ -209,7 +209,7 @@ class Refiner:
         if isinstance(rule, L1Bound):
             return rule
         c = len(state.centers)
-        penalty = penalty_for(rule, state.explained, self.work.n_rows, c, self.work.width)
+        penalty = penalty_for(rule, state.explained, self.work.n_rows, c, self.work.n_tested)
         return replace(rule, penalty=penalty)
 
     def _misses_columns(

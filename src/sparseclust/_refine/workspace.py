@@ -13,6 +13,7 @@ from .._data.draw import effective_rows
 from .._data.levels import is_level, levels_of
 from .._methods.loop import Columns
 from .._methods.passes import Passes
+from .._search.penalty import n_tested
 from .._search.problem import Problem
 from .._search.scalings import Scaling
 
@@ -46,6 +47,10 @@ class Workspace:
     def width(self) -> int:
         return len(self.mean)
 
+    @property
+    def n_tested(self) -> int:
+        return n_tested(self.width, self.data.has_gaps)
+
     def activate(self, at: Host, exact: bool = False) -> Active:
         data = self.data.select(at)
         columns = Columns(
@@ -54,7 +59,7 @@ class Workspace:
             floor=data.put(self.scaling.floor[at]),
             origin=data.put(data.transform.column_step(np.zeros(len(at)))),
             n_rows=self.n_rows,
-            n_tested=self.width,
+            n_tested=self.n_tested,
             levels=levels_of(data.categories, data.transform.columns, data.device),
         )
         return Active(at, data, columns, exact)

@@ -96,6 +96,7 @@ EXPLORE = Stop(max_iter=3, tol=0.01)  # under a mild penalty, while columns can 
 SETTLE = Stop(max_iter=8, tol=0.03)  # enough to rank candidates; the winner is iterated further
 MIXTURE = Stop(max_iter=25, tol=1e-3)
 FALSE_DISCOVERIES = 0.05
+WITH_GAPS = 25  # times as strict a test of columns
 SHARPER_PENALTIES = (0.5, 0.75, 0.875)  # of the way from the penalty to the best column
 SHARPER_GAIN = 1.02  # how much better a higher penalty must explain the kept columns
 MIXTURE_STARTS = 3  # distinct partitions of the pool that a mixture is fitted from

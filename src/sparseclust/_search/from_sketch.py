@@ -29,6 +29,7 @@ from .space import Space
 class Selected(NamedTuple):
     candidate: Candidate
     likeliest: Candidate  # on the same columns, each in its deviations within the clusters
+    kept: Host  # the mask of those among all that vary
 
 
 def textbook_method(space: Space) -> CMeans:
@@ -74,9 +75,9 @@ def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected
         is_raw = is_free and likeliest.scaling.name is None
         own = under("standard", Frozen(None)) if is_raw else likeliest
         mixture = as_mixture(own, method, plan.selection, space.n_rows)
-        return Selected(replace(mixture, distances=likeliest.distances), likeliest)
+        return Selected(replace(mixture, distances=likeliest.distances), likeliest, kept)
     if plan.relax and relaxed.has_many_columns:
-        return Selected(relaxed, likeliest)
+        return Selected(relaxed, likeliest, kept)
 
     def agreement(candidate: Candidate) -> float:
         return float(np.mean(candidate.labels == likeliest.labels))
@@ -84,7 +85,7 @@ def selected(sketch: Sketch, space: Space, table: Table, plan: Plan) -> Selected
     weighted = under("standard" if is_free else name, rule)
     rival = relaxed if plan.relax else under(name, rule)
     is_as_good = agreement(weighted) >= min(config.SAME_LABELS, agreement(rival))
-    return Selected(weighted if is_as_good else rival, likeliest)
+    return Selected(weighted if is_as_good else rival, likeliest, kept)
 
 
 def _penalty(sketch: Sketch, rule: Lasso) -> float:

@@ -5,7 +5,15 @@ from scipy.special import betainccinv
 
 from .._array.device import Host
 from .._methods.feature_weights import Lasso
-from .config import FALSE_DISCOVERIES
+from .config import FALSE_DISCOVERIES, WITH_GAPS
+
+
+def n_tested(p: int, has_gaps: bool) -> int:
+    """Return how many columns to correct a test for.
+
+    Once a noise column is kept, it alone divides the rows that lack the others, and so stays.
+    """
+    return p * WITH_GAPS if has_gaps else p
 
 
 def null_share(level: float | Host, n: float, c: int) -> Host:

@@ -142,7 +142,7 @@ def variants(space: Space, options: Options) -> list[Variant]:
     found = [Variant(name) for name in names]
     has_directions = len(space.sample.columns) > config.COSINE_COLUMNS and not space.is_level.any()
     if options.cosine and has_directions:
-        found += [Variant(None, unit_rows=True), Variant(names[0], unit_rows=True)]
+        found += [Variant(name, unit_rows=True) for name in (None, names[0]) if name in names]
     return found
 
 

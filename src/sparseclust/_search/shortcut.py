@@ -52,7 +52,7 @@ def shortcut(
             break
         trial = _Trial.of(tried[-1], sketcher, plan)
         if trial.is_plain():
-            return trial.accepted()
+            return _unless_noise_was_cut(trial, sketcher, plan)
         if trial.needs_whole_sample:
             return None
     if not tried or not (is_crowded or max(tried, key=Sketch.information).rests_on_few_columns):
@@ -66,6 +66,27 @@ def shortcut(
     trial = trial._replace(sketch=replace(best, projection=None))
     is_enough = (is_crowded and not trial.needs_whole_sample) or trial.is_plain()
     return trial.accepted() if is_enough else None
+
+
+def _unless_noise_was_cut(trial: "_Trial", sketcher: Sketcher, plan: Plan) -> Shortcut | None:
+    """Standardising shrinks the columns that hold groups, and k-means may cut the others instead.
+
+    Many such cuts look plain too. A restart with those columns turned down then explains far more.
+    Or else it leaves close clusters that differ a little in many columns, for the pool to judge.
+    """
+    sketch = trial.sketch
+    if sketch.scaling.name != "standard":
+        return trial.accepted()
+    is_crowded = sketcher.c > config.FULL_POOL_CLUSTERS
+    best = _best(sketcher, [sketch])
+    if best.information() > config.RESTART_GAIN * sketch.information():
+        trial = _Trial.of(best, sketcher, plan)._replace(sketch=replace(best, projection=None))
+        if not (is_crowded or trial.is_plain()):
+            return None
+    likeliest = trial.found.likeliest
+    are_weak = np.median(trial.sketch.shares[trial.found.kept]) < config.NOISE_COLUMN
+    is_close = np.median(clearances(trial.space, likeliest).min(axis=1)) < config.CLEAR
+    return None if are_weak and is_close and not is_crowded else trial.accepted()
 
 
 def plain_number(

@@ -23,6 +23,7 @@ from .._methods.loop import Columns
 from . import config, scalings
 from .latent_classes import LatentClasses
 from .likelihood import Whitened, whiten
+from .penalty import n_tested
 from .scalings import Scaling, Standardised
 from .shapes import Shapes, normal_scores, shapes_of
 from .strays import find_strays
@@ -198,7 +199,8 @@ class Space:
         wide = len(shapes.step) > config.WIDE
         suits = {
             "standard": True,
-            None: len(shapes.step) > 1,
+            # In unequal units few columns decide, and a row with gaps may lack them.
+            None: len(shapes.step) > 1 and (self.shares_unit or not self.sample.is_filled),
             "asinh": not (wide and skewed) and self.asinh is not None,
             "local": not wide
             and shapes.local_spread.min() < config.LOCAL_GAIN * shapes.local_spread.max(),
@@ -297,6 +299,6 @@ def columns_of(
         floor=data.put(scaling.floor),
         origin=data.put(scaling.transform.column_step(np.zeros(scaling.transform.width))),
         n_rows=sample.n_effective,
-        n_tested=sample.n_columns,
+        n_tested=n_tested(sample.n_columns, sample.is_filled),
         levels=levels_of(sample.categories, scaling.transform.columns, data.device),
     )

@@ -21,7 +21,7 @@ from .._methods.models import CMeansModel, MixtureModel, Model
 from .._refine.few_columns import markers_in_turn
 from .._refine.results import importances
 from .._refine.running import Running, Tally
-from .._search.penalty import penalty_for
+from .._search.penalty import n_tested, penalty_for
 from .._search.plan import Plan
 
 
@@ -48,7 +48,7 @@ def earned(
         floor=np.minimum(running.floor, 0.9 * whole.within) + TINY,
         origin=transform.column_step(np.zeros(transform.width)),
         n_rows=float(whole.mass[0]),
-        n_tested=transform.width,
+        n_tested=n_tested(transform.width, clusters.stats.known is not None),
         levels=levels_of(categories, transform.columns, HOST),
     )
     if isinstance(old, MixtureModel):
@@ -76,7 +76,7 @@ def _cmeans(
     held = variance if running.spread is None else running.spread**2
     settings: dict[str, Any] = {}
     if isinstance(rule, Lasso):
-        penalty = penalty_for(rule, explained, columns.n_rows, max(c, 2), p)
+        penalty = penalty_for(rule, explained, columns.n_rows, max(c, 2), columns.n_tested)
         settings["penalty"] = max(penalty, running.least_penalty)
         rule = replace(rule, penalty=settings["penalty"])
     if rule == L1Bound(None):
