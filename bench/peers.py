@@ -56,10 +56,20 @@ def leiden(X, c: int, seed: int) -> np.ndarray:
     return np.array(min(tried, key=lambda found: abs(len(found) - c)).membership)
 
 
+def faiss_kmeans(X, c: int, seed: int) -> np.ndarray:
+    import faiss
+
+    X = np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, "float32")
+    model = faiss.Kmeans(X.shape[1], c, seed=seed, min_points_per_centroid=1)
+    model.train(X)
+    return model.index.search(X, 1)[1][:, 0]
+
+
 PEERS = {
     "KMeans": kmeans,
     "KMeans, standardised": lambda X, c, seed: kmeans(standardised(X), c, seed),
     "GaussianMixture": gaussian_mixture,
     "spectral": spectral,
     "Leiden": leiden,
+    "faiss": faiss_kmeans,
 }

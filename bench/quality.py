@@ -1,9 +1,9 @@
-"""How often the defaults find the right groups, beside scikit-learn and Leiden.
+"""How often the defaults find the right groups, beside scikit-learn, Leiden and faiss.
 
     python bench/quality.py [--seeds 5] [--first-seed 0] [--only weighted real ...] [--details]
 
 Real tables need SPARSECLUST_DATA (see real.py), and are fitted under networks that have not seen
-them. Leiden needs igraph, from the `bench` extra.
+them. Leiden and faiss need the `bench` extra.
 """
 
 import argparse

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 import real
+from peers import faiss_kmeans
 from report import print_machine, print_table
 from scipy import sparse
 from scipy.stats import gmean
@@ -33,15 +34,6 @@ class Result(NamedTuple):
     seconds: float
     ari: float
     squares: float  # within the clusters, about their means
-
-
-def faiss_labels(X: np.ndarray, c: int) -> np.ndarray:
-    import faiss
-
-    X = np.ascontiguousarray(X, "float32")
-    model = faiss.Kmeans(X.shape[1], c, seed=0, min_points_per_centroid=1)
-    model.train(X)
-    return model.index.search(X, 1)[1][:, 0]
 
 
 def intelex_labels(X: np.ndarray, c: int) -> np.ndarray:
@@ -66,7 +58,7 @@ def methods(n_init: int) -> dict[str, Method]:
         REFERENCE: lambda X, c: cluster.KMeans(c, n_init=n_init, random_state=0).fit(X).labels_,
     }
     peers = [
-        ("faiss", "faiss", faiss_labels),
+        ("faiss", "faiss", lambda X, c: faiss_kmeans(X, c, 0)),
         ("scikit-learn-intelex", "sklearnex", intelex_labels),
         ("SuperKMeans", "superkmeans", superkmeans_labels),
     ]

@@ -101,3 +101,44 @@ def test_leading_axes_and_autocast(torch):
 def test_text_categories_are_refused_with_the_reason(torch):
     with pytest.raises(ValueError, match="'plan' is a category of text"):
         fit(sc.LassoKMeans, customers()[0]).to_torch()
+
+
+def test_a_checkpoint_loads_into_the_saved_model_and_no_other(torch, tmp_path):
+    X, _ = three_groups(gap=3.0)
+    crisp, soft = (fit(sc.FuzzyCMeans, X, m=m) for m in (1.2, 2.0))
+    torch.save(torch.nn.Sequential(soft.to_torch()).half().state_dict(), tmp_path / "state")
+    state = torch.load(tmp_path / "state", weights_only=True)
+    sc.save(soft, tmp_path / "model.npz")
+    same = torch.nn.Sequential(sc.load(tmp_path / "model.npz").to_torch())
+    same.load_state_dict(state)
+    assert_equals_estimator(same[0], soft, X, torch.asarray(X))
+    other = torch.nn.Sequential(crisp.to_torch())
+    with pytest.raises(ValueError, match="another fit"):
+        other.load_state_dict(state)
+    assert_equals_estimator(other[0], crisp, X, torch.asarray(X))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_precision_does_not_round_the_model(dtype, torch):
+    X = (three_groups()[0] * 1e4 + 1e5).astype("float32")
+    model = fit(sc.LassoKMeans, X)
+    module = model.to_torch().to(getattr(torch, dtype))
+    assert_equals_estimator(module, model, X, torch.asarray(X), 1e-3)
+
+
+def test_sparse_rows_other_containers_and_rows_without_a_distance(torch):
+    X = cells(depth=100)[0] * 1.0
+    model = fit(sc.LassoKMeans, X)
+    module = model.to_torch()
+    assert_equals_estimator(module, model, X, torch.asarray(X).to_sparse())
+    with pytest.raises(TypeError, match="got a ndarray"):
+        module(X)
+    assert module.predict(torch.full((2, X.shape[1]), torch.inf)).tolist() == [-1, -1]
+
+
+@pytest.mark.filterwarnings("ignore:Sparse BS. tensor support is in beta")
+def test_block_sparse_tensors_fit_as_dense_ones(torch):
+    X = three_groups()[0]
+    expected = fit(sc.LassoKMeans, X).labels_
+    for blocks in (torch.asarray(X).to_sparse_bsr((2, 2)), torch.asarray(X).to_sparse_bsc((2, 2))):
+        np.testing.assert_array_equal(host(fit(sc.LassoKMeans, blocks).labels_), expected)

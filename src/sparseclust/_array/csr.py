@@ -107,7 +107,9 @@ def from_library(X: Any) -> Csr | None:
         if X.ndim != 2 or X.dense_dim():
             raise ValueError("A sparse tensor must be 2-D, with both dimensions sparse.")
         _quieten_torch()
-        X = X.detach().to_sparse_csr()
+        X = X.detach()
+        has_blocks = X.layout in (sys.modules["torch"].sparse_bsr, sys.modules["torch"].sparse_bsc)
+        X = (X.to_sparse_coo() if has_blocks else X).to_sparse_csr()
         return Csr(X.values(), X.col_indices(), X.crow_indices(), tuple(X.shape))
     library = sys.modules.get("cupyx.scipy.sparse")
     if library is None or not library.issparse(X):

@@ -1,8 +1,9 @@
 """Kernels as a `torch.nn.Module`, whose buffers are the arrays that they would upload."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
@@ -40,7 +41,11 @@ class _Replayer:
 
 
 class ClusterModule(torch.nn.Module):
-    """A fitted model. Its methods take rows (..., n_features), and are differentiable in them."""
+    """A fitted model. Its methods take rows (..., n_features).
+
+    The buffers are only a part of the model, whose metric, fuzzifier and steps are in the kernels.
+    So a `state_dict` holds no buffer, but a digest by which another model's state is refused.
+    """
 
     def __init__(self, kernels: Kernels) -> None:
         super().__init__()
@@ -49,7 +54,29 @@ class ClusterModule(torch.nn.Module):
         kernels(recorder)
         self._names = [f"array{i}" for i in range(len(recorder.arrays))]
         for name, array in zip(self._names, recorder.arrays, strict=True):
-            self.register_buffer(name, array)
+            self.register_buffer(name, array, persistent=False)
+        content = b"".join(array.numpy().tobytes() for array in recorder.arrays)
+        self._digest = list(hashlib.sha256(content).digest())
+
+    def get_extra_state(self) -> torch.Tensor:
+        return torch.tensor(self._digest, dtype=torch.uint8)
+
+    def set_extra_state(self, state: torch.Tensor) -> None:
+        if state.tolist() != self._digest:
+            raise ValueError(
+                "This state is that of another fit. Keep the estimator with save, beside the "
+                "checkpoint, and make the module with sparseclust.load(path).to_torch()."
+            )
+
+    def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
+        """Follow `.to()` and its kin, but not below float32, which would move the centres."""
+
+        def convert(array: torch.Tensor) -> torch.Tensor:
+            converted = fn(array)
+            is_half = converted.is_floating_point() and converted.element_size() < 4
+            return array.to(converted.device, torch.float32) if is_half else converted
+
+        return super()._apply(convert, recurse)
 
     def forward(self, X: torch.Tensor) -> torch.Tensor:
         """Return each row's distance to each centre, as the estimator's `transform` does."""
@@ -60,17 +87,19 @@ class ClusterModule(torch.nn.Module):
         return self._run("memberships", X)
 
     def predict(self, X: torch.Tensor) -> torch.Tensor:
-        """Return each row's cluster."""
-        return self._run("labels", X).long()
+        """Return each row's cluster, or -1 where its distances are not finite."""
+        return torch.where(self(X).isfinite().all(-1), self._run("labels", X).long(), -1)
 
     def _run(self, name: str, X: torch.Tensor) -> torch.Tensor:
         p = self._kernels.n_columns
+        if not isinstance(X, torch.Tensor):
+            raise TypeError(f"X must be a tensor; got a {type(X).__name__}.")
+        if X.layout != torch.strided:
+            X = X.to_dense()
         if X.shape[-1:] != (p,):
             raise ValueError(f"X must have shape (..., {p}); got {tuple(X.shape)}.")
         arrays = [getattr(self, own) for own in self._names]
-        own = next(x.dtype for x in arrays if x.is_floating_point())
-        # Half precision would lose the distances, which are differences of large products.
-        dtype = torch.promote_types(own, torch.float32)
+        dtype = next(x.dtype for x in arrays if x.is_floating_point())
         arrays = [x.to(dtype) if x.is_floating_point() else x for x in arrays]
         is_traced = torch.compiler.is_compiling()
         with nullcontext() if is_traced else Device("torch", X.device).computing():

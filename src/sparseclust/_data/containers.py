@@ -38,7 +38,10 @@ from .sources import (
 )
 from .transform import Transform
 
-_RESHAPE = "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+_RESHAPE = (
+    "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row, or "
+    "table.iloc[[i]] for one row of a DataFrame."
+)
 _MOST_CODES = 1 << 16  # the distinct values of a named category, that are counted in one part
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,17 @@ from .._data.blocks import Block
 from .._data.dataset import Kernel
 from .._data.schema import Schema
 from .._methods.models import Model
+
+
+@dataclass(frozen=True)
+class _Placement:
+    """All that a model's kernels ask of a dataset."""
+
+    device: Any
+    dtype: str
+
+    def put(self, x: Any) -> Array:
+        return self.device.put(x, self.dtype)
 
 
 @dataclass(frozen=True)
@@ -37,9 +47,7 @@ class ModelKernels:
     def __call__(self, device: Any) -> dict[str, Callable[[Array], Array]]:
         schema = self.schema
         model = self.model
-        data: Any = SimpleNamespace(
-            device=device, dtype=self.dtype, put=lambda x: device.put(x, self.dtype)
-        )
+        data: Any = _Placement(device, self.dtype)
         encoding = schema.encoding(text.level_numbers) if schema.levelled else None
         prepare = schema.preparation and schema.preparation.on(device, self.dtype, None)
         transform = model.transform.on(device, self.dtype)

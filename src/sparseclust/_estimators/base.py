@@ -244,7 +244,8 @@ class BaseClusterer(
 
         Its `forward` equals `transform`, and it has the methods `memberships` and `predict`. They
         take a tensor (..., n_features) with the columns of the fit, and check no value. The module
-        has buffers and no parameters: it is differentiable in its input, and is not trained.
+        has buffers and no parameters: it is not trained. Distances and soft memberships are
+        differentiable in the input.
 
         Returns
         -------
