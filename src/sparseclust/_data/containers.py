@@ -1,13 +1,11 @@
 """From whatever the caller holds to a `Dataset`, or to an error that names the cause."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from numbers import Number
 from typing import Any
 
 import numpy as np
 from array_api_compat import is_dask_array
-from scipy import sparse
 
 from .._array import csr
 from .._array.backends import resolve
@@ -15,7 +13,6 @@ from .._array.device import (
     HOST,
     Device,
     Host,
-    detached,
     device_of,
     host_view,
     is_device_array,
@@ -25,6 +22,7 @@ from .._array.device import (
 from . import columns, text
 from .dataset import Dataset
 from .frames import Distinct, as_frame
+from .recognise import as_table, check_shape, is_anndata
 from .schema import Category, Schema
 from .sources import (
     FileSource,
@@ -32,16 +30,10 @@ from .sources import (
     SparseFileSource,
     SparseSource,
     is_sparse_file,
-    require_whole_file,
-    unmasked,
     with_columns,
 )
 from .transform import Transform
 
-_RESHAPE = (
-    "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row, or "
-    "table.iloc[[i]] for one row of a DataFrame."
-)
 _MOST_CODES = 1 << 16  # the distinct values of a named category, that are counted in one part
 
 
@@ -83,9 +75,9 @@ def read_input(
 ) -> Input:
     """Learn what the columns of X hold, and decide where to work. No number is read."""
     genes = tuple(X.var_names) if is_anndata(X) else None
-    X = _as_table(X)
+    X = as_table(X)
     frame = as_frame(X)
-    _check_shape(frame or X)
+    check_shape(frame or X)
     p = (frame or X).shape[1]
     schema = (
         Schema(p, genes)
@@ -106,9 +98,9 @@ def read_new_rows(
 ) -> Input:
     """Like `read_input`, for the columns that an estimator named `owner` was fitted on."""
     genes = tuple(X.var_names) if is_anndata(X) and schema.names else None
-    X = _as_table(X)
+    X = as_table(X)
     frame = as_frame(X)
-    _check_shape(frame or X)
+    check_shape(frame or X)
     if frame is not None:
         X = columns.apply(frame, schema, owner)
     elif genes is not None:
@@ -212,91 +204,6 @@ def _open(array: Any) -> tuple[type[Dataset], Source]:
         return Dataset, SparseFileSource(array)
     in_memory = isinstance(array, np.ndarray) or is_device_array(array)
     return Dataset, Source(array) if in_memory else FileSource(array)
-
-
-def _as_table(X: Any) -> Any:
-    """Return a frame, or an array that can be sliced by rows. Nothing unknown is iterated over."""
-    if is_anndata(X):
-        if X.X is None:
-            raise ValueError(
-                "This AnnData has no X. Pass a layer, with var_names as feature_names."
-            )
-        # Only a file that is stored by row can be read in blocks of rows.
-        return _as_table(X.X.to_memory() if is_sparse_file(X.X, "csc") else X.X)
-    if isinstance(X, np.memmap):
-        require_whole_file(X)
-        return X
-    if isinstance(X, np.ndarray):
-        return np.asarray(unmasked(X))
-    if (matrix := csr.from_library(X)) is not None:
-        return matrix
-    if is_device_array(X):
-        return detached(X)
-    if sparse.issparse(X) or hasattr(type(X), "columns"):
-        return X
-    # An indexed container, such as a Series or a labelled array, is in memory already.
-    is_sliceable = all(hasattr(X, name) for name in ("shape", "dtype", "__getitem__"))
-    if is_sliceable and not hasattr(X, "to_numpy"):
-        return X
-    if _is_array(X):
-        return np.asarray(X)
-    return _from_rows(X)
-
-
-def is_anndata(X: Any) -> bool:
-    return all(hasattr(type(X), name) for name in ("X", "var_names"))
-
-
-def _is_array(X: Any) -> bool:
-    return isinstance(X, memoryview) or any(
-        hasattr(type(X), name) for name in ("__array__", "__array_interface__")
-    )
-
-
-def _is_list(X: Any) -> bool:
-    return isinstance(X, Sequence) and not isinstance(X, str | bytes)
-
-
-def _from_rows(X: Any) -> Host:
-    if not _is_list(X):
-        raise _no_table(type(X).__name__)
-    if len(X) and not (_is_list(X[0]) or _is_array(X[0])):
-        raise _no_table(
-            f"{type(X).__name__} of {type(X[0]).__name__}", _RESHAPE * isinstance(X[0], Number)
-        )
-    for row in X:
-        if not (_is_list(row) or _is_array(row)):
-            raise ValueError("X must be a 2-D table whose rows all have the same length.")
-        for kind in () if _is_array(row) else set(map(type, row)):
-            is_cell = issubclass(kind, str | bytes) or hasattr(kind, "__array__")
-            if hasattr(kind, "__getitem__") and not is_cell:
-                raise _no_table(f"{type(X).__name__} whose cells are of type {kind.__name__}")
-    try:
-        array = np.asarray(X)
-    except ValueError as error:
-        raise ValueError("X must be a 2-D table whose rows all have the same length.") from error
-    return np.array(X, object) if array.dtype.kind == "U" else array
-
-
-def _no_table(kind: str, advice: str = "") -> ValueError:
-    return ValueError(
-        f"X must be a 2-D table (a 2D array, sparse matrix, DataFrame or AnnData); got a {kind}. "
-        f"{advice}".strip()
-    )
-
-
-def _check_shape(array: Any) -> None:
-    shape = tuple(array.shape)
-    if len(shape) != 2:
-        raise ValueError(
-            f"X must be 2-D (a 2D array of rows by columns); got a "
-            f"{type(array).__name__} of shape {shape}. {_RESHAPE * (len(shape) < 2)}"
-        )
-    for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
-        if size == 0:
-            raise ValueError(
-                f"X is empty: 0 {what} (shape={shape}) while a minimum of 1 is required."
-            )
 
 
 def _floating_type(array: Any, device: Device) -> str:

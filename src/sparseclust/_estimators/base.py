@@ -457,55 +457,6 @@ class BaseClusterer(
         return self.n_clusters_
 
 
-class SoftMixin:
-    """For estimators whose memberships sum to 1."""
-
-    memberships_: Array
-    m_: float
-    _memberships: Callable[[Any], Array]
-
-    def predict_proba(self, X: Any) -> Array:
-        """Return each row's memberships, which sum to 1.
-
-        Parameters
-        ----------
-        X : array of shape (n_samples, n_features)
-
-        Returns
-        -------
-        array of shape (n_samples, n_clusters)
-        """
-        return self._memberships(X)
-
-
-class OutlierMixin:
-    """For the estimators in which stray rows have no say."""
-
-    outliers_: Array
-
-    def outlier_score(self: Any, X: Any) -> Array:
-        """Return how far each row is from its nearest centre, as a robust z-score.
-
-        It is taken in the fit's own distance: for k-means and c-means, in the kept columns.
-
-        Parameters
-        ----------
-        X : array of shape (n_samples, n_features)
-
-        Returns
-        -------
-        array of shape (n_samples,)
-            Above 3.5 for an outlier.
-        """
-        new = self._read(X)
-        if self._model.outlier_scale is None:
-            raise ValueError(
-                "This model was saved by release 0.1.0, which kept no scale for the outlier scores "
-                "of k-means and c-means. Fit it again."
-            )
-        return self._map(new, self._model.outlier_scores, Output(new.output_dtype))
-
-
 def exported(value: Any, device: Device, dtype: str) -> Any:
     """Return a fitted value as the caller gets it; float32 gives way only where it would fail."""
     if not isinstance(value, np.ndarray) or value.dtype.kind == "O":

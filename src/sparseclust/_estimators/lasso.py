@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from .._methods.cmeans import CMeans
 from .._methods.memberships import Hard
 from .._search.plan import Plan
-from .base import SoftMixin
 from .checks import Auto, check_flag, fuzzy, lasso, possibilistic
+from .mixins import SoftMixin
 from .weighted import PossibilisticMixin, ScalingClusterer
 
 

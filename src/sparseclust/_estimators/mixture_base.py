@@ -12,8 +12,9 @@ from .._methods.models import MixtureModel
 from .._methods.tmixture import TMixture
 from .._refine.results import Fitted
 from .._search.plan import Plan
-from .base import BaseClusterer, OutlierMixin, SoftMixin
+from .base import BaseClusterer
 from .checks import check_number
+from .mixins import OutlierMixin, SoftMixin
 
 MAX_COVARIANCE_BYTES = 1 << 32
 _COPIES = 10  # of the covariances, that an iteration holds at once

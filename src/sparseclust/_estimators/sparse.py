@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from .._methods.cmeans import CMeans
 from .._methods.memberships import Hard
-from .base import SoftMixin
 from .checks import Auto, fuzzy, l1_bound, possibilistic
+from .mixins import SoftMixin
 from .weighted import PossibilisticMixin, ScalingClusterer
 
 

@@ -6,8 +6,8 @@ from .._methods.cmeans import CMeans
 from .._methods.feature_weights import Unweighted
 from .._methods.memberships import Hard
 from .._search.plan import Plan
-from .base import SoftMixin
 from .checks import Auto, fuzzy, possibilistic
+from .mixins import SoftMixin
 from .weighted import Metric, PossibilisticMixin, WeightedClusterer
 
 

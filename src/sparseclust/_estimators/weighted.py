@@ -8,8 +8,9 @@ from .._array.device import Array
 from .._refine.results import Fitted
 from .._search import scalings
 from .._search.plan import Plan
-from .base import BaseClusterer, OutlierMixin
+from .base import BaseClusterer
 from .checks import check_choice
+from .mixins import OutlierMixin
 
 Metric: TypeAlias = Literal["auto", "euclidean", "cosine"]
 

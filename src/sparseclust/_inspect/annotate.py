@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._array.device import Host, to_host
-from .._data.containers import is_anndata
+from .._data.recognise import is_anndata
 from .._estimators.base import BaseClusterer
 from .._estimators.markers import contrasts
 from .comparing import require_estimator
