@@ -3,6 +3,13 @@
 A function that is not listed is barred. Copy its parameters from CuPy's reference, not NumPy's.
 """
 
+
+def _unique(
+    ar, return_index=False, return_inverse=False, return_counts=False, axis=None, *, equal_nan=True
+):
+    return None
+
+
 MAIN = {
     "all": lambda a, axis=None, out=None, keepdims=False: None,
     "any": lambda a, axis=None, out=None, keepdims=False: None,
@@ -35,7 +42,9 @@ MAIN = {
     "take": lambda a, indices, axis=None, out=None: None,
     "take_along_axis": lambda a, indices, axis: None,
     "trace": lambda a, offset=0, axis1=0, axis2=1, dtype=None, out=None: None,
+    "unique": _unique,
     "where": lambda condition, x=None, y=None: None,
+    "zeros": lambda shape, dtype=float, order="C": None,
     "zeros_like": lambda a, dtype=None, order="K", subok=None, shape=None: None,
 }
 

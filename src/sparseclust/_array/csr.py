@@ -184,8 +184,8 @@ def _owners(indptr: Array, nnz: int) -> Array:
 
 @cache
 def _quieten_torch() -> None:
-    """Torch says once that its CSR tensors are in beta. The caller did not ask for them."""
+    """Torch says once that CSR is in beta, and unchecked. The caller did not ask for it."""
     torch = sys.modules["torch"]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        torch.zeros((1, 1)).to_sparse_csr()
+        torch.sparse_csr_tensor([0, 1], [0], [1.0], (1, 1), check_invariants=False)

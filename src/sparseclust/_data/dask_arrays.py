@@ -80,6 +80,8 @@ class _Call:
         self.function = function
 
     def __call__(self, part: _Part) -> Any:
+        # This gives a new thread its CUDA context, without which torch's first product warns.
+        part.data.device.synchronize()
         return alone(part.data.each, self.function)[0]
 
 
