@@ -58,7 +58,7 @@ def test_the_operations_equal_scipys(name, rng):
         pairs = [
             (Z @ device.put(M, "float64"), X @ M),
             (csr.left_product(device.put(M, "float64"), Z), M @ X),
-            (Z[slice(5, 9)].toarray(), X[5:9].toarray()),
+            (csr.with_rows(Z, slice(5, 9)).toarray(), X[5:9].toarray()),
             (Z[rows].toarray(), X[rows].toarray()),
             (Z.select(device.put(columns, "int64")).toarray(), X[:, columns].toarray()),
             (csr.column_counts(Z), (X != 0).sum(axis=0)),

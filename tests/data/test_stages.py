@@ -10,8 +10,9 @@ from sklearn.preprocessing import normalize
 from sparseclust._data.cluster_stats import cluster_stats
 from sparseclust._data.column_stats import describe
 from sparseclust._data.containers import read_input
-from sparseclust._data.draw import draw_rows, effective_rows, with_farthest
+from sparseclust._data.draw import draw_rows, with_farthest
 from sparseclust._data.principal import principal_scores
+from sparseclust._data.row_weights import RowWeights
 from sparseclust._data.sample import take_sample
 from sparseclust._data.transform import Asinh, Transform
 
@@ -88,7 +89,7 @@ def test_no_row_outweighs_the_search(rng):
     for size in (2048, 300):
         draw = draw_rows(dataset(three_groups(1000)[0], weights), size, rng)
         assert draw.is_capped
-        assert effective_rows(size, draw.search_weights) > 150
+        assert RowWeights(draw.search_weights).n_effective > 150
         assert draw.weights.max() / draw.weights.sum() > 0.8
 
 

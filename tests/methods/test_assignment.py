@@ -34,7 +34,7 @@ def test_remembered_sums_follow_lloyd(hold, c, p, uses_bands, rng):
     assignment = Assignment(data.cached(), uses_bands)
     for _ in range(5):
         counts, sums, _ = assignment(centers, np.ones(p))
-        expected = totals(X, data.weights, centers)
+        expected = totals(X, data.weights_at(), centers)
         # A band may miss a row or two in ten thousand.
         error = 2e-4 * len(X) if uses_bands else 1e-7
         assert np.abs(counts - expected[0]).sum() <= error

@@ -3,7 +3,7 @@
 import importlib
 import sys
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from array_api_compat import is_torch_array
 from scipy import sparse
 
 from .device import HOST, Array, Device, Host, device_of, namespace, to_host
-from .ops import arange, full, take
+from .ops import arange, full, pick, take
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,12 @@ class Csr:
         flat[_owners(self.indptr, self.nnz) * p + xp.astype(self.indices, xp.int64)] = self.data
         return xp.reshape(flat, self.shape)
 
-    def __getitem__(self, rows: slice | Host) -> "Csr":
-        device = device_of(self.data)
-        if isinstance(rows, slice):
-            edges = self._edges[rows.start : rows.stop + 1]
-            at = slice(int(edges[0]), int(edges[-1]))
-            indptr = self.indptr[rows.start : rows.stop + 1] - at.start
-            return Csr(self.data[at], self.indices[at], indptr, (len(edges) - 1, self.shape[1]))
-        edges = np.r_[0, np.cumsum(self._edges[rows + 1] - self._edges[rows])]
-        indptr = device.put(edges, "int64")
-        shifts = device.put(self._edges[rows] - edges[:-1], "int64")
-        nnz = int(edges[-1])
-        picked = arange(nnz, indptr) + take(shifts, _owners(indptr, nnz), 0)
+    def __getitem__(self, rows: Host) -> "Csr":
+        xp = namespace(self.data)
+        starts, stops = (xp.astype(pick(self.indptr, x, 0), xp.int64) for x in (rows, rows + 1))
+        indptr = xp.cumulative_sum(stops - starts, include_initial=True)
+        nnz = int(indptr[-1])
+        picked = arange(nnz, indptr) + take(starts - indptr[:-1], _owners(indptr, nnz), 0)
         return self._some(picked, self.indices, indptr, (len(rows), self.shape[1]))
 
     def select(self, wanted: Array) -> "Csr":
@@ -76,10 +70,6 @@ class Csr:
         xp = namespace(picked)
         indices, indptr = (xp.astype(x, xp.int32) for x in (take(indices, picked, 0), indptr))
         return Csr(take(self.data, picked, 0), indices, indptr, shape)
-
-    @cached_property
-    def _edges(self) -> Host:
-        return to_host(self.indptr).astype(int)
 
     @cached_property
     def _native(self) -> Any:
@@ -132,18 +122,23 @@ def moved(X: Any, device: Device, dtype: str | None = None) -> Any:
 
 
 def with_data(X: Any, data: Array) -> Any:
-    if isinstance(X, Csr):
-        return replace(X, data=data)
-    return type(X)((data, X.indices, X.indptr), shape=X.shape)
+    return _like(X, data, X.indices, X.indptr)
 
 
 def with_rows(X: Any, rows: slice | Host) -> Any:
-    if isinstance(X, Csr) or not isinstance(rows, slice):
+    if not isinstance(rows, slice):
         return X[rows]
     # SciPy's slicing would test the column of every entry.
     indptr = X.indptr[rows.start : rows.stop + 1]
-    at = slice(indptr[0], indptr[-1])
-    return type(X)((X.data[at], X.indices[at], indptr - at.start), (len(indptr) - 1, X.shape[1]))
+    at = slice(int(indptr[0]), int(indptr[-1]))
+    return _like(X, X.data[at], X.indices[at], indptr - at.start)
+
+
+def _like(X: Any, data: Array, indices: Array, indptr: Array) -> Any:
+    shape = (indptr.shape[0] - 1, X.shape[1])
+    if isinstance(X, Csr):
+        return Csr(data, indices, indptr, shape)
+    return type(X)((data, indices, indptr), shape)
 
 
 def with_columns(X: Any, columns: Array) -> Any:

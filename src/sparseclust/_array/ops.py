@@ -119,6 +119,16 @@ def indicators(labels: Array, c: int, weights: Array | None, like: Array) -> Arr
     return sparse.csc_array((values, labels.astype(np.int32), columns), shape=(c, n))
 
 
+def label_totals(labels: Array, weights: Array, c: int) -> Array:
+    """Add up weights (n,) by their labels (n,)."""
+    xp = namespace(labels)
+    order = xp.argsort(labels, stable=True)
+    running = xp.cumulative_sum(take(weights, order, 0), include_initial=True)
+    clusters = xp.arange(c + 1, dtype=labels.dtype, device=device(labels))
+    edges = take(running, xp.searchsorted(take(labels, order, 0), clusters), 0)
+    return edges[1:] - edges[:-1]
+
+
 def product(left: Array, right: Array) -> Array:
     """Return left @ right, in the form that is fastest for thin NumPy matrices."""
     if not (isinstance(left, np.ndarray) and left.ndim == right.ndim == 2):

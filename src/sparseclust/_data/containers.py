@@ -23,6 +23,7 @@ from . import columns, text
 from .dataset import Dataset
 from .frames import Distinct, as_frame
 from .recognise import as_table, check_shape, is_anndata
+from .row_weights import read_weights
 from .schema import Category, Schema
 from .sources import (
     FileSource,
@@ -138,8 +139,9 @@ def _opened(
     data = kind(source, identity, working_device, dtype, names=schema.names)
     mean_weight = 1.0
     if sample_weight is not None:
-        weights, mean_weight = _row_weights(sample_weight, source.n_rows)
-        data = data.reweighted(weights)
+        with data.row_device.computing():
+            weights, mean_weight = read_weights(sample_weight, source.n_rows, data.row_device)
+        data = replace(data, weights=weights)
     given = Input(data, output_device, output_dtype, schema, data, has_codes, mean_weight)
     return given.under(schema)
 
@@ -218,22 +220,3 @@ def _floating_type(array: Any, device: Device) -> str:
     if xp.isdtype(dtype, "real floating") and xp.finfo(dtype).bits <= 32:
         return "float32"
     return device.widest
-
-
-def _row_weights(sample_weight: Any, n: int) -> tuple[Host | None, float]:
-    """Return weights of at most 1, or None if all are equal, and the mean of the positive ones."""
-    weights = to_host(sample_weight)
-    if weights.dtype.kind not in "biufO":
-        raise ValueError(f"sample_weight must hold real numbers; got dtype {weights.dtype}.")
-    weights = np.full(n, weights, float) if weights.ndim == 0 else weights.astype(float)
-    if weights.shape != (n,):
-        raise ValueError(f"sample_weight must have shape ({n},), one per row; got {weights.shape}.")
-    if not np.isfinite(weights).all() or (weights < 0).any() or np.ma.is_masked(sample_weight):
-        raise ValueError(
-            "sample_weight must be finite and not negative, with no NaN or missing value."
-        )
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero; at least one weight must be positive.")
-    top = weights.max()
-    weights /= top
-    return None if weights.min() == 1 else weights, float(top * weights[weights > 0].mean())

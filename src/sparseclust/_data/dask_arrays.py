@@ -16,6 +16,7 @@ from .._array.threads import alone
 from .blocks import Block
 from .dataset import Dataset, Output, as_sparse
 from .encoding import Encoding
+from .row_weights import RowWeights, as_weights
 from .sources import Source, SparseSource, unmasked
 from .transform import Transform
 
@@ -124,7 +125,7 @@ class DaskDataset(Dataset):
     def subset(self, index: Host, weights: Host | None = None) -> Dataset:
         parts = self._gather(index, _take)
         gathered = sparse.vstack(parts) if sparse.issparse(parts[0]) else np.concatenate(parts)
-        return replace(Dataset(_source(gathered), **self._settings()), weights=weights)
+        return replace(Dataset(_source(gathered), **self._settings()), weights=as_weights(weights))
 
     def cached(self) -> Self:
         # Only a cluster brings memory of its own; on threads, persisting fills this process.
@@ -171,7 +172,7 @@ class DaskDataset(Dataset):
             return self.persisted
         parts = []
         for chunk in self.source.chunks:
-            weights = None if self.weights is None else self.weights[chunk.start : chunk.stop]
+            weights = self.weights and RowWeights(self.weights.values[chunk.start : chunk.stop])
             settings = self._settings() | {"weights": weights, "first_row": chunk.start}
             parts.append(_task(_Recipe(settings), chunk.task))
         return tuple(parts)

@@ -18,6 +18,7 @@ from .blocks import Block, SparseBlock, joined
 from .counts import require_raw
 from .guard import has_nan, lies_within, require_finite
 from .preparation import Preparation
+from .row_weights import RowWeights, as_weights
 from .sizes import Sizes
 from .sources import Source, SparseSource
 from .sums import Sums, add_up
@@ -59,7 +60,7 @@ class Dataset:
     device: Device
     dtype: str
     n_clusters: int = 1
-    weights: Host | None = None
+    weights: RowWeights | None = None
     names: Sequence[Any] | None = None
     preparation: Preparation | None = None  # that rows take before the transform
     categories: Host | None = None  # for each column, the category that it is a level of, or -1
@@ -74,10 +75,23 @@ class Dataset:
     def n_rows(self) -> int:
         return self.source.n_rows if self.index is None else len(self.index)
 
-    @cached_property
+    @property
     def n_counted(self) -> int:
-        """The number of rows with a positive weight, which is also their total weight."""
-        return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights > 0))
+        """The number of rows with a positive weight."""
+        return self.n_rows if self.weights is None else self.weights.n_counted
+
+    @property
+    def n_effective(self) -> float:
+        return self.n_rows if self.weights is None else self.weights.n_effective
+
+    @property
+    def mass(self) -> float:
+        return self.n_rows if self.weights is None else self.weights.total
+
+    @property
+    def row_device(self) -> Device:
+        """Where arrays with a number for each row stay. Their running sums need float64."""
+        return self.device if self.source.is_local and self.device.widest == "float64" else HOST
 
     @property
     def has_many_blocks(self) -> bool:
@@ -96,7 +110,22 @@ class Dataset:
 
     def counted(self, positions: Host) -> Host:
         """Return the indices of some rows, given their positions among those that count."""
-        return positions if self.weights is None else np.flatnonzero(self.weights > 0)[positions]
+        return positions if self.weights is None else self.weights.counted(positions)
+
+    def weights_at(self, positions: Host | None = None) -> Host:
+        """Return the weights of some rows, or of all rows of a sample."""
+        positions = np.arange(self.n_rows) if positions is None else positions
+        return np.ones(len(positions)) if self.weights is None else self.weights.at(positions)
+
+    def weights_times(self, factors: Array | float) -> RowWeights:
+        """Return the rows' weights times one factor, or one for each row."""
+        device = self.row_device
+        xp = device.xp
+        if self.weights is None:
+            given = xp.ones(self.n_rows, dtype=xp.float64, device=device.handle)
+        else:
+            given = device.put(self.weights.values, "float64")
+        return RowWeights(given * device.put(factors, "float64"))
 
     def put(self, values: Any) -> Array:
         return self.device.put(values, self.dtype)
@@ -114,19 +143,22 @@ class Dataset:
         narrower = self.transform.select(columns)
         return self if narrower is self.transform else self.through(narrower)
 
-    def reweighted(self, weights: Host | None) -> Self:
+    def reweighted(self, weights: RowWeights | None) -> Self:
         """Return the same rows with these relative weights."""
-        if weights is not None:
-            weights = weights * (np.count_nonzero(weights > 0) / weights.sum())
-        return replace(self.through(self.transform), weights=weights)
+        return replace(self.through(self.transform), weights=weights and weights.with_mean_one())
 
-    def keeping(self, rows: Host) -> Self:
+    def keeping(self, rows: Array) -> Self:
         """Return the same rows, with weight 0 outside a mask."""
-        return self.reweighted(rows * (1.0 if self.weights is None else self.weights))
+        return self.reweighted(self.weights_times(rows))
 
     def subset(self, index: Host, weights: Host | None = None) -> "Dataset":
         """Return the rows at these sorted indices, with new weights."""
-        return replace(self, index=index, weights=weights, held=None)
+        return replace(self, index=index, weights=as_weights(weights), held=None)
+
+    def weighed_subset(self, positions: Host) -> "Dataset":
+        """Return the rows at these sorted positions, with the weights that they have here."""
+        weights = None if self.weights is None else self.weights.at(positions)
+        return self.subset(positions if self.index is None else self.index[positions], weights)
 
     def host_subset(self, index: Host, weights: Host | None = None) -> "Dataset":
         """Like `subset`, but worked on with NumPy. For a bounded number of rows."""
@@ -137,7 +169,9 @@ class Dataset:
         if self.holds_counts and self.source.is_sparse:
             return self.host_subset(index, weights)  # whole rows are read, but need not be kept
         source = SparseSource(self._gather_sparse(index))
-        rows = Dataset(source, self.transform, HOST, "float64", self.n_clusters, weights)
+        rows = Dataset(
+            source, self.transform, HOST, "float64", self.n_clusters, as_weights(weights)
+        )
         return replace(rows, preparation=self.preparation, has_gaps=self.has_gaps)
 
     def cached(self) -> Self:
@@ -146,8 +180,7 @@ class Dataset:
 
     def copy_of(self, at: Host) -> "Dataset":
         """Return the rows at these sorted positions, in blocks of their own on the host."""
-        weights = None if self.weights is None else self.weights[at]
-        rows = self.subset(at if self.index is None else self.index[at], weights)
+        rows = self.weighed_subset(at)
         if self.held is None or self.source.is_sparse or self._is_view():
             return rows._holding()
 
@@ -219,6 +252,10 @@ class Dataset:
         """Return a kernel's results for all rows, as one array on a device."""
         return self.map_many(lambda block: (kernel(block),), [output], device)[0]
 
+    def by_row(self, kernel: Kernel, dtype: str = "float64") -> Array:
+        """Return a kernel's number for each row, on the `row_device`."""
+        return self.row_device.put(self.map(kernel, Output(dtype), self.row_device), dtype)
+
     def map_many(
         self, kernel: Callable[[Block], Sequence[Array]], outputs: Sequence[Output], device: Device
     ) -> list[Array]:
@@ -253,9 +290,7 @@ class Dataset:
         if self.held is not None and len(self.held) == 1 and self.device == HOST:
             return self.held[0].rows(at).dense()[order]
         output = Output("float64", (self.transform.width,))
-        return self.subset(at if self.index is None else self.index[at]).map(_filled, output, HOST)[
-            order
-        ]
+        return self.weighed_subset(at).map(_filled, output, HOST)[order]
 
     def require_finite(self) -> bool:
         """Raise on the first value that is refused, in any column. Tell whether any is missing."""
@@ -323,7 +358,7 @@ class Dataset:
         return finish
 
     def _block(self, raw: Any, span: slice) -> Block:
-        weights = None if self.weights is None else self.put(self.weights[span])
+        weights = self.weights and self.put(self.weights.values[span])
         if not csr.is_sparse(raw):
             return Block(self.put(raw), weights)
         if not self.device.takes_sparse:
@@ -360,8 +395,9 @@ class Dataset:
 
     def entries(self, among: Host | None = None) -> float:
         """Estimate how many of a row's values are not 0, from a few of some rows."""
-        among = np.arange(self.n_rows) if among is None else among
-        at = among[:: len(among) // _PROBED_ROWS + 1]
+        n = self.n_rows if among is None else len(among)
+        at = np.arange(0, n, n // _PROBED_ROWS + 1)
+        at = at if among is None else among[at]
         few = self.subset(at if self.index is None else self.index[at])
         rows = slice(0, few.n_rows) if few.index is None else few.index
         values = csr.stored(

@@ -7,8 +7,8 @@ import numpy as np
 from .._array.device import Host
 from .column_stats import N_FARTHEST, Table
 from .dataset import Dataset
+from .row_weights import RowWeights
 
-_HEAVIEST_SHARE = 0.02  # of the total, that one row may weigh in the search
 _LIGHTEST = 0.02  # of the mean weight, below which a row is not worth searching
 
 
@@ -33,38 +33,35 @@ class Draw:
 
 
 def draw_rows(data: Dataset, size: int, rng: np.random.Generator) -> Draw:
-    given = data.weights
     n = data.n_counted
-    if n <= size + N_FARTHEST:
-        index = data.counted(np.arange(n))
-        if given is None or np.ptp(given[index]) == 0:
-            return Draw(index, None, None, True)
-        capped = _capped(given[index])
-        heavy = capped > _LIGHTEST * capped.mean()
-        draw = Draw(index, given[index], capped, True, capped.max() < given.max() / 2)
-        return draw.keeping(heavy) if heavy.sum() >= 10 * data.n_clusters else draw
-    if given is None or np.count_nonzero(given == given.max()) == n:
-        return Draw(data.counted(np.sort(rng.choice(n, size, replace=False))), None, None, False)
-    chance = _capped(given)
-    draw = draw_by_chance(chance, given, size, rng)
-    return replace(draw, is_capped=chance.max() < given.max() / 2)
+    is_whole = n <= size + N_FARTHEST
+    if data.weights is None or data.weights.are_even:
+        positions = np.arange(n) if is_whole else np.sort(rng.choice(n, size, replace=False))
+        return Draw(data.counted(positions), None, None, is_whole)
+    chance = data.weights.capped()
+    is_capped = chance.heaviest < data.weights.heaviest / 2
+    if not is_whole:
+        return replace(draw_by_chance(data, chance, size, rng), is_capped=is_capped)
+    index = data.counted(np.arange(n))
+    capped = chance.at(index)
+    heavy = capped > _LIGHTEST * capped.mean()
+    draw = Draw(index, data.weights_at(index), capped, True, is_capped)
+    return draw.keeping(heavy) if heavy.sum() >= 10 * data.n_clusters else draw
 
 
-def draw_by_chance(chance: Host, given: Host, size: int, rng: np.random.Generator) -> Draw:
+def draw_by_chance(data: Dataset, chance: RowWeights, size: int, rng: np.random.Generator) -> Draw:
     """Draw rows in proportion to `chance`, with weights that make up for it."""
-    drawn = rng.choice(len(given), size, p=chance / chance.sum())
-    index, counts = np.unique(drawn, return_counts=True)
-    return Draw(index, counts * given[index] / chance[index], counts * 1.0, False)
+    index, counts = np.unique(chance.drawn(size, rng), return_counts=True)
+    return Draw(index, counts * data.weights_at(index) / chance.at(index), counts * 1.0, False)
 
 
 def with_farthest(draw: Draw, table: Table) -> Draw:
     """Add the farthest rows of the table to a draw that may have missed them."""
     if draw.is_whole:
         return draw
-    given = table.data.weights
     far = table.farthest
     drawn = np.ones(len(draw.index)) if draw.weights is None else draw.weights
-    own = np.ones(len(far)) if given is None else given[far]
+    own = table.data.weights_at(far)
     fair = own * drawn.sum() / table.data.n_counted
     fresh = ~np.isin(draw.index, far)
     index = np.r_[draw.index[fresh], far]
@@ -74,17 +71,3 @@ def with_farthest(draw: Draw, table: Table) -> Draw:
         search_weights = np.r_[draw.search_weights[fresh], np.minimum(own, 1)][order]
     weights = np.r_[drawn[fresh], fair][order]
     return replace(draw, index=index[order], weights=weights, search_weights=search_weights)
-
-
-def effective_rows(n: int, weights: Host | None) -> float:
-    """Return how many rows of equal weight would give a mean of the same precision."""
-    return n if weights is None else float(weights.sum() ** 2 / (weights @ weights))
-
-
-def _capped(weights: Host) -> Host:
-    share = max(_HEAVIEST_SHARE, 4 / np.count_nonzero(weights))
-    for _ in range(30):
-        if weights.max() <= 1.01 * share * weights.sum():
-            break
-        weights = np.minimum(weights, share * weights.sum())
-    return weights

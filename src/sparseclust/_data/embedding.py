@@ -122,13 +122,11 @@ def _shape(rows: Dataset) -> _Shape:
 
 
 def _axes(rows: Dataset, shape: _Shape, start: Host, steps: int) -> Axes:
-    total = rows.n_rows if rows.weights is None else rows.weights.sum()
-
     def times_covariance(basis: Host) -> Host:
         vectors = rows.put(basis)
         shift = rows.put(basis @ shape.mean[:, None])
         product = rows.sum(lambda block: block.sums(block.weigh(block.dot(vectors) - shift)))
-        return download(product) / total
+        return download(product) / rows.mass
 
     return leading_axes(times_covariance, start, steps)
 

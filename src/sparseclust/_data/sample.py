@@ -1,7 +1,7 @@
 """The bounded sample of rows and columns, on the host, on which a fit is searched for."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from .blocks import Block, SparseBlock
 from .column_stats import Table
 from .completion import completed
 from .dataset import Dataset, Output
-from .draw import Draw, effective_rows
+from .draw import Draw
 from .embedding import Embedding, embed, may_hide_groups
 from .levels import variables_of
+from .row_weights import RowWeights
 
 SAMPLE_ROWS = 2048
 _MOST_VALUES = 1 << 21
@@ -46,9 +47,9 @@ class Sample:
         weights = self.draw.search_weights
         return None if weights is None else weights / weights.mean()
 
-    @property
+    @cached_property
     def n_effective(self) -> float:
-        return effective_rows(len(self.X), self.weights)
+        return len(self.X) if self.weights is None else RowWeights(self.weights).n_effective
 
     @property
     def is_whole(self) -> bool:

@@ -359,7 +359,8 @@ class BaseClusterer(
         if fitted.data.is_on_host and is_first:
             # The fit's last count may have left out a row or two on a boundary.
             labels = to_host(by_row["labels_"])
-            mass = np.bincount(labels, given.data.weights, len(clusters.mass)).astype(float)
+            weights = None if given.data.weights is None else given.data.weights.values
+            mass = np.bincount(labels, weights, len(clusters.mass)).astype(float)
             clusters = replace(clusters, mass=mass)
         model = object.__new__(type(self))
         model.__dict__ = dict(vars(self))

@@ -20,7 +20,9 @@ def require_estimator(estimator: Any) -> None:
 
 def compared_rows(data: Dataset, rng: np.random.Generator) -> Dataset:
     n = data.n_counted
-    return data.subset(data.counted(np.sort(rng.choice(n, min(n, _MOST_ROWS), replace=False))))
+    positions = np.sort(rng.choice(n, min(n, _MOST_ROWS), replace=False))
+    with data.device.computing():
+        return data.subset(data.counted(positions))
 
 
 def labels_of(model: Model, rows: Dataset, dtype: str) -> Host:

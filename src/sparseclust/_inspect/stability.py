@@ -145,9 +145,9 @@ def stability(
 def _resampled(data: Dataset, size: int, rng: np.random.Generator) -> Dataset:
     """Leave rows out by a weight of zero, so that no source has to be copied."""
     drawn = data.counted(rng.choice(data.n_counted, size, replace=False))
-    weights = np.zeros(data.n_rows)
-    weights[drawn] = 1 if data.weights is None else data.weights[drawn]
-    return data.reweighted(weights)
+    is_drawn = np.zeros(data.n_rows, bool)
+    is_drawn[drawn] = True
+    return data.keeping(is_drawn)
 
 
 def _best_overlaps(reference: Host, labels: Host, c: int) -> Host:

@@ -61,14 +61,15 @@ class Distances:
     def least(self, block: Block) -> tuple[Array, Array]:
         """Return the labels (n,), and each row's squared distance to that centre."""
         labels, relative = self.ranked(block)
-        least = namespace(relative).min(relative, axis=-2, keepdims=True)
-        return labels, self._completed(least, block)[0, :]
+        return labels, self._least_of(relative, block)
 
     def to_nearest(self, block: Block) -> Array:
-        """Return each row's squared distance (n,) to the nearest centre."""
-        relative = self.relative(block)
+        """Return each row's squared distance (..., n) to the nearest centre."""
+        return self._least_of(self.relative(block), block)
+
+    def _least_of(self, relative: Array, block: Block) -> Array:
         least = namespace(relative).min(relative, axis=-2, keepdims=True)
-        return self._completed(least, block)[0, :]
+        return self._completed(least, block)[..., 0, :]
 
     def nearest(self, block: Block) -> Array:
         """Return the labels (..., n). A row's own norm does not change which centre is nearest."""

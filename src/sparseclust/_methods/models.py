@@ -54,6 +54,10 @@ class CMeansModel:
         """(c, n), transformed."""
         return self._distances(data).squared
 
+    def nearest_distances(self, data: Dataset) -> Kernel:
+        """(n,), squared and transformed."""
+        return self._distances(data).to_nearest
+
     def distances(self, data: Dataset) -> Kernel:
         squared = self.squared_distances(data)
         unit = self.unit
@@ -236,8 +240,8 @@ class MixtureModel:
 
     def mean_log_density(self, data: Dataset) -> float:
         log_densities = self.log_densities(data)
-        mass = data.n_rows if data.weights is None else data.weights.sum()
-        return float(data.sum(lambda block: total(block.weigh(log_densities(block))))[0]) / mass
+        summed = data.sum(lambda block: total(block.weigh(log_densities(block))))
+        return float(summed[0]) / data.mass
 
     def on_transform(self, transform: Transform) -> Self:
         """Return the same model for the same columns under other scales."""

@@ -9,7 +9,6 @@ from .._array.device import HOST, Host
 from .._array.ops import TINY, download, one_hot
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
-from .._data.sample import Sample
 from .._methods.kernels import Distances, relative_distances
 from .._search import config
 from .._search.partitions import agreement
@@ -23,12 +22,6 @@ _MOST_VALUES = 1 << 24  # sizes x clusters x columns
 class _Trial(NamedTuple):
     labels: Host  # (sizes, n): of rows left out
     separation: Host  # (sizes,)
-
-
-def sample_rows(data: Dataset, sample: Sample) -> Dataset:
-    """Return the sample's rows with the weights that they have in sums over all rows."""
-    index = sample.draw.index
-    return data.subset(index, None if data.weights is None else data.weights[index])
 
 
 def markers_in_turn(stats: ClusterStats, weights: Host) -> Host:
@@ -90,7 +83,7 @@ def _left_out(
     c = len(stats.mass)
     fold = np.empty(n, int)
     fold[np.argsort(labels, kind="stable")] = np.arange(n) % _FOLDS
-    members = one_hot(labels, c, np.empty(0)) * (1 if rows.weights is None else rows.weights)
+    members = one_hot(labels, c, np.empty(0)) * rows.weights_at()
     distances = np.empty((len(sizes), c, n))
     for held in (fold == k for k in range(_FOLDS)):
         own = members * held

@@ -60,6 +60,6 @@ def _one_in(stride: int, data: Dataset, seen: Host) -> Dataset:
     positions = stride * np.arange(size) + np.random.default_rng(0).integers(stride, size=size)
     index = np.r_[data.counted(positions), seen]
     weights = np.r_[np.ones(size), np.full(len(seen), 1 / stride)]
-    weights *= 1 if data.weights is None else data.weights[index]
+    weights *= data.weights_at(index)
     order = np.argsort(index, kind="stable")
     return data.subset(index[order], weights[order])

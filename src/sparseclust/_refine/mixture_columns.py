@@ -22,7 +22,7 @@ from .._search import config
 from .._search.mixtures import selecting
 from .._search.partitions import agreement
 from .._search.plan import MeansPenalty, Plan
-from .few_columns import few_columns, sample_rows
+from .few_columns import few_columns
 from .workspace import Active
 
 
@@ -83,7 +83,7 @@ def _few(
     kept: Host,
 ) -> Host:
     """Return the mask of the fewest kept columns on which the mixture labels the sample alike."""
-    rows = sample_rows(active.data, sample).cached()
+    rows = active.data.weighed_subset(sample.draw.index).cached()
     labels = _labels(method, run.params, rows)
     at = np.flatnonzero(kept)
     stats = ClusterStats(download(run.stats.sizes)[0], lasso.free[:, at])

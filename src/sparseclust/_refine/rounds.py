@@ -25,7 +25,7 @@ from .._methods.passes import Passes
 from .._search import config
 from .._search.penalty import null_share, penalty_for
 from .._search.plan import Plan
-from .few_columns import few_columns, sample_rows, sure_columns
+from .few_columns import few_columns, sure_columns
 from .ladder import ladder
 from .results import HardAndSoft, hard_and_soft_stats
 from .warm_start import SoftFit
@@ -169,7 +169,7 @@ class Refiner:
     def _on_few_columns(self, fit: Fit) -> Fit:
         """Fit again on the fewest columns that reproduce the partition."""
         kept = np.flatnonzero(fit.state.weights)
-        rows = sample_rows(self.work.data, self.sample)
+        rows = self.work.data.weighed_subset(self.sample.draw.index)
         labels = _labels(fit.model, rows)
         stats = ClusterStats(fit.stats.hard.mass, fit.stats.hard.means[:, kept])
         trials = sure_columns if self.is_sketched else few_columns

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from .._array.device import HOST, Array, Host, namespace, to_host
-from .._data.blocks import Block
 from .._data.column_stats import describe
 from .._data.dataset import Dataset, Output
 from .._methods.memberships import Hard
@@ -26,12 +25,12 @@ def without_strays(problem: Problem, candidate: Candidate) -> Dataset:
     kept = candidate.weights > 0
     transform = candidate.scaling.transform.select(kept)
     model = CMeansModel(transform, candidate.centers[:, kept], candidate.weights[kept], 1.0, Hard())
-    seen = _nearest_distances(data.subset(space.sample.draw.index), model)
-    cut = config.STRAY_CUT * np.quantile(seen[~space.strays], 0.99)
+    seen = to_host(_nearest_distances(data.subset(space.sample.draw.index), model))
+    cut = config.STRAY_CUT * float(np.quantile(seen[~space.strays], 0.99))
     inside = problem.is_tame
     if seen[space.strays].max() > cut:
         inside = inside & (_nearest_distances(data, model) <= cut)
-    return data if inside.all() else data.keeping(inside)
+    return data if namespace(inside).all(inside) else data.keeping(inside)
 
 
 def described_without_strays(problem: Problem, fitted: Fitted) -> Fitted:
@@ -71,12 +70,6 @@ def known_shares(model: Model, rows: Dataset) -> Host:
     return rows.map(model.known_shares(rows), Output("float64"), HOST)
 
 
-def _nearest_distances(data: Dataset, model: CMeansModel) -> Host:
+def _nearest_distances(data: Dataset, model: CMeansModel) -> Array:
     data = data.through(model.transform)
-    squared = model.squared_distances(data)
-
-    def kernel(block: Block) -> Array:
-        distances = squared(block)
-        return namespace(distances).min(distances, axis=0)
-
-    return to_host(data.map(kernel, Output("float32"), HOST))
+    return data.by_row(model.nearest_distances(data), "float32")

@@ -9,7 +9,6 @@ from .._array.device import Host
 from .._array.ops import TINY, download
 from .._data.column_stats import moments
 from .._data.dataset import Dataset
-from .._data.draw import effective_rows
 from .._data.levels import is_level, levels_of
 from .._methods.loop import Columns
 from .._methods.passes import Passes
@@ -99,7 +98,5 @@ def workspace(problem: Problem, scaling: Scaling, rows: Dataset) -> Workspace:
         variance = np.maximum((table.std[table.varying] / transform.slopes(0.0)) ** 2, TINY)
     else:
         mean, variance = map(download, moments(data))
-    n_rows = max(
-        effective_rows(data.n_counted, data.weights), problem.space.inliers.sample.n_effective
-    )
+    n_rows = max(data.n_effective, problem.space.inliers.sample.n_effective)
     return Workspace(scaling, data, mean, variance, n_rows)

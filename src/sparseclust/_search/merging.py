@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from .._array import threads
-from .._array.device import HOST, Array, Host, namespace
-from .._array.ops import TINY, download
-from .._data.blocks import Block
+from .._array.device import HOST, Host
+from .._array.ops import download
 from .._data.dataset import Dataset, Output
 from .._methods.cmeans import CMeans, Params
 from .._methods.feature_weights import Unweighted
@@ -68,14 +67,14 @@ class Points:
         """Draw centres (s, k, p) as k-means++ does, but many in each round."""
         data = self._sized_for(s * -(-k // _SEEDING_ROUNDS))
         nearest = np.ones((s, data.n_rows))
+        weights = data.weights_at()
         rounds: list[Host] = []
         for batch in np.array_split(np.arange(k), min(k, _SEEDING_ROUNDS)):
             if rounds:
                 distances = nearest_distances(data, rounds[-1])
                 nearest = np.minimum(nearest, distances) if len(rounds) > 1 else distances
-            chance = nearest if data.weights is None else nearest * data.weights
             # The largest of chance / exponential are a draw without replacement.
-            keys = chance / rng.standard_exponential(chance.shape)
+            keys = nearest * weights / rng.standard_exponential(nearest.shape)
             rounds.append(data.rows_at(np.argpartition(-keys, len(batch) - 1)[:, : len(batch)]))
         return np.concatenate(rounds, axis=1)
 
@@ -86,16 +85,16 @@ class Points:
 
 
 def nearest_distances(data: Dataset, centers: Host) -> Host:
-    """Return each row's squared distance (s, n) to the nearest of centres (s, k, p)."""
+    """Return a sample's squared distances (s, n) to the nearest of centres (s, k, p)."""
+    data, distances = in_place(data, centers)
+    output = Output("float64", (len(centers),))
+    return data.map(lambda block: distances.to_nearest(block).mT, output, HOST).T
+
+
+def in_place(data: Dataset, centers: Host) -> tuple[Dataset, Distances]:
+    """Return the rows without their scales, and the distances that make up for that."""
     data, scale = data.unscaled()
-    weights = data.put(np.broadcast_to(scale**-2.0, centers[:, 0].shape))
-    distances = Distances(data.put(centers * scale), weights)
-
-    def kernel(block: Block) -> Array:
-        xp = namespace(weights)
-        return xp.abs(xp.min(distances.relative(block), axis=-2) + block.norms(weights[:1, :])).mT
-
-    return data.map(kernel, Output("float64", (len(centers),)), HOST).T + TINY
+    return data, Distances(data.put(centers * scale), data.put(scale**-2.0))
 
 
 def ward_merge(centers: Host, sizes: Host, c: int) -> Host:

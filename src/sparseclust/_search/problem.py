@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._array.device import HOST, Host
+from .._array.device import Array
+from .._array.ops import pick
 from .._data.column_stats import Table
-from .._data.dataset import Output
 from . import config
 from .space import Space
 
@@ -19,10 +19,11 @@ class Problem:
     space: Space  # of the sample
 
     @cached_property
-    def is_tame(self) -> Host:
+    def is_tame(self) -> Array:
         """The mask of the table's rows that lie no farther out than the sample's inliers may."""
         inliers = self.space.inliers
         data = self.table.data.through(inliers.standard)
         ones = data.put(np.ones((1, data.transform.width)))
-        norms = np.asarray(data.map(lambda x: x.norms(ones)[0, :], Output("float64"), HOST))
-        return norms <= config.STRAY_CUT * norms[inliers.sample.draw.index].max()
+        norms = data.by_row(lambda block: block.norms(ones)[0, :])
+        farthest = data.row_device.xp.max(pick(norms, inliers.sample.draw.index, 0))
+        return norms <= config.STRAY_CUT * farthest

@@ -26,7 +26,7 @@ def first_centers(
     for done in range(0, seeding.n_init, size):
         s = min(size, seeding.n_init - done)
         if isinstance(seeding, RandomRows):
-            chance = _row_weights(data) / _row_weights(data).sum()
+            chance = data.weights_at() / data.mass
             drawn = [rng.choice(data.n_rows, c, replace=False, p=chance) for _ in range(s)]
             yield _rows_at(data, np.array(drawn))
         else:
@@ -38,7 +38,7 @@ def _plus_plus(data: Dataset, weights: Array, s: int, c: int, rng: np.random.Gen
 
     As in scikit-learn, a few rows are drawn each time, and the one that helps most is taken.
     """
-    row_weights = _row_weights(data)
+    row_weights = data.weights_at()
     norms = data.concat(lambda block: block.squared().dot(weights[None, :]))
     nearest = np.ones((s, data.n_rows))
     chosen = []
@@ -65,7 +65,3 @@ def _rows_at(data: Dataset, index: Host) -> Array:
             at = data.device.put(index - rows.start, "int64")
             found = found + block.sums(one_hot(at, block.n_rows, like).mT)
     return found
-
-
-def _row_weights(data: Dataset) -> Host:
-    return np.ones(data.n_rows) if data.weights is None else data.weights

@@ -10,7 +10,6 @@ from .._array.device import Host
 from .._array.ops import TINY
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset
-from .._data.draw import effective_rows
 from .._data.embedding import Embedding
 from .._data.projection import Projection
 from . import config
@@ -31,7 +30,7 @@ class Sketch:
 
     @property
     def n_effective(self) -> float:
-        return effective_rows(self.rows.n_rows, self.rows.weights)
+        return self.rows.n_effective
 
     @cached_property
     def explained(self) -> Host:

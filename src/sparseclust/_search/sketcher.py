@@ -7,18 +7,20 @@ from functools import partial
 import numpy as np
 
 from .._array.device import HOST, Host
-from .._array.ops import TINY, download
+from .._array.ops import download
 from .._data.cluster_stats import ClusterStats
 from .._data.column_stats import Table, moments
 from .._data.dataset import Dataset, Output, dataset_of
 from .._data.draw import Draw, draw_by_chance, draw_rows, with_farthest
 from .._data.embedding import may_hide_groups, sparse_rows
 from .._data.projection import Projection, project
+from .._data.row_weights import RowWeights, as_weights
 from .._data.sample import SAMPLE_ROWS
 from .._methods.cmeans import Params
 from . import config
 from .merging import LLOYD, Points, n_centers, nearest_distances
 from .scalings import Scaling
+from .sensitivity import Remainder
 from .sketch import Sketch
 
 _HOST_VALUES = 1 << 22  # up to here the rows move to the host, so that all devices start alike
@@ -36,7 +38,7 @@ class Sketcher:
     density: float  # below 1 only if the table is mostly zero
     rng: np.random.Generator
     may_round: bool = True  # whether float32 can serve for a large table
-    chance: Host | None = None  # of each row to be drawn, if not by its weight
+    chance: RowWeights | None = None  # of each row to be drawn, if not by its weight
 
     def __call__(self, scaling: Scaling, n_init: int = 1) -> Sketch:
         """Sketch the table. If rows lie far from every centre, draw again in their favour."""
@@ -47,16 +49,14 @@ class Sketcher:
         best = sketch
         least = math.inf
         for redrawn in range(config.REDRAWS + 1):
-            centers = sketch.stats[0].means
-            distances = nearest_distances(data, centers[None])[0]
-            left = float(np.average(distances, weights=data.weights))
+            remainder = Remainder.of(data, sketch.stats[0].means)
+            left = remainder.mean
             if left < least:
                 best, least = sketch, left
             expected = sketch.variance @ (1 - sketch.explained)
             if redrawn == config.REDRAWS or (redrawn and left < config.AS_EXPECTED * expected):
                 break
-            chance = _sensitivity(data, centers, distances)
-            sketch = replace(self, chance=chance)._once(scaling, n_init)
+            sketch = replace(self, chance=remainder.sensitivity())._once(scaling, n_init)
         return best
 
     def _misses_rows(self, sketch: Sketch, data: Dataset) -> bool:
@@ -117,8 +117,7 @@ class Sketcher:
             size = data.n_counted
         draw = self.draw
         if self.chance is not None and size < data.n_counted:
-            given = np.ones(data.n_rows) if data.weights is None else data.weights
-            draw = draw_by_chance(self.chance, given, size, self.rng)
+            draw = draw_by_chance(data, self.chance, size, self.rng)
         elif size > len(draw.index):
             draw = with_farthest(draw_rows(data, size, self.rng), self.table)
         weights = draw.search_weights if draw.is_capped else draw.weights
@@ -130,7 +129,7 @@ class Sketcher:
             return data.host_subset(draw.index, weights).cached()
         if len(draw.index) < data.n_rows or not data.source.is_local:
             return data.subset(draw.index, weights).cached()
-        return data.reweighted(weights).cached()
+        return data.reweighted(as_weights(weights)).cached()
 
     def _more(self, data: Dataset, rows: Dataset, wanted: int) -> Dataset | None:
         """Return about so many rows, unless they would show little more than those at hand."""
@@ -180,19 +179,10 @@ def _gaussian_reach(variance: Host) -> float:
     return 1 + 6 * math.sqrt(shares @ shares) + 6 * float(shares.max())
 
 
-def _sensitivity(data: Dataset, centers: Host, distances: Host) -> Host:
-    """Return how much each row can matter: if far from its centre, or in a small cluster."""
-    given = np.ones(data.n_rows) if data.weights is None else data.weights
-    labels = _labels(data, Params(data.put(centers[None]), data.put(np.ones_like(centers[:1]))))[0]
-    sizes = np.maximum(np.bincount(labels, given), TINY)
-    return given * (distances / (distances @ given) + 1 / (len(centers) * sizes[labels]))
-
-
 def _projected(projection: Projection, n_axes: int, c: int) -> Points:
     rows = projection.rows
     scores = projection.scores(rows, n_axes)
-    weights = None if rows.weights is None else rows.weights.astype(scores.dtype)
-    data = replace(dataset_of(scores, weights, c), weights=weights, held=None)
+    data = replace(dataset_of(scores, None, c), weights=rows.weights, held=None)
     if _suits_gpu(rows, scores.size * c):
         data = replace(data, device=rows.device).cached()
     return Points(data, np.zeros(n_axes), float(projection.axes.values[:n_axes].sum()))

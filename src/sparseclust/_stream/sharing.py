@@ -22,8 +22,7 @@ def shared_out(
     is_soft = isinstance(model, MixtureModel) or not isinstance(model.membership, Hard)
     soft = model if is_soft else None
     found = untrimmed = summed(data, parts, soft)
-    mass = data.n_rows if data.weights is None else data.weights.sum()
-    if mass - found.parts.mass.sum() > min(new_groups.FEWEST_ROWS - 0.5, mass / 3):
+    if data.mass - found.parts.mass.sum() > min(new_groups.FEWEST_ROWS - 0.5, data.mass / 3):
         untrimmed = summed(data, parts._replace(reach=np.inf), None)
     surprise = new_groups.surprise(tally, untrimmed.parts)
     if surprise.max() <= 1 and not is_due:

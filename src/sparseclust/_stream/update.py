@@ -52,8 +52,7 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
         data.subset(np.arange(min(data.n_rows, 4))).to_host()  # refuses normalised rows
     data = checked(data).through(running.transform)
     if weight != running.weight_unit:
-        given = np.ones(data.n_rows) if data.weights is None else data.weights
-        data = replace(data, weights=given * (weight / running.weight_unit))
+        data = replace(data, weights=data.weights_times(weight / running.weight_unit))
     # A fit that showed no groups gets more looks, ever more seldom.
     is_due = old.evidence <= 0 and (running.n_batches + 1).bit_count() == 1
     parts, found = shared_out(data, running, old.model, plan.ignores_strays, is_due)
