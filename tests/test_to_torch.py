@@ -75,8 +75,21 @@ def test_every_kind_of_table_exports_and_has_gradients(kind, table, torch):
     assert torch.isfinite(tensor.grad).all()
     assert tensor.grad.abs().sum() > 0
     shapes = ({0: torch.export.Dim("rows")},)
-    program = torch.export.export(module, (tensor.detach()[:8].clone(),), dynamic_shapes=shapes)
-    np.testing.assert_allclose(host(program.module()(tensor)), model.transform(X), atol=1e-8)
+    rows = (tensor.detach()[:8].clone(),)
+    for strict in (False, True):
+        program = torch.export.export(module, rows, dynamic_shapes=shapes, strict=strict)
+        np.testing.assert_allclose(host(program.module()(tensor)), model.transform(X), atol=1e-8)
+
+
+def test_compiled_modules_stay_apart_and_out_of_autocast(torch):
+    X, params = coded()
+    X = X.astype("float32")
+    for m in (1.2, 2.0):
+        model = fit(sc.LassoFuzzyCMeans, X, m=m, **params)
+        compiled = torch.compile(model.to_torch().memberships, backend="aot_eager", fullgraph=True)
+        with torch.autocast("cpu"):
+            found = compiled(torch.asarray(X))
+        np.testing.assert_allclose(host(found), model.predict_proba(X), atol=1e-4)
 
 
 @each(RULES)

@@ -1,14 +1,18 @@
 """Kernels as a `torch.nn.Module`, whose buffers are the arrays that they would upload."""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any, Protocol, Self
+from uuid import uuid4
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
 
 from .device import Array, Device
+
+_KERNELS = ("distances", "memberships", "labels")
 
 
 class Uploader(Protocol):
@@ -19,8 +23,8 @@ class Kernels(Protocol):
     @property
     def n_columns(self) -> int: ...
 
-    def __call__(self, device: Uploader) -> dict[str, Callable[[Array], Array]]:
-        """Return functions of rows (n, p). Each call uploads the same arrays in the same order."""
+    def __call__(self, name: str, device: Uploader) -> Callable[[Array], Array]:
+        """Return a function of rows (n, p). Each call uploads the same arrays in the same order."""
 
 
 class _Recorder:
@@ -33,11 +37,36 @@ class _Recorder:
 
 
 class _Replayer:
-    def __init__(self, arrays: list[torch.Tensor]) -> None:
+    def __init__(self, arrays: Iterable[torch.Tensor]) -> None:
         self._arrays = iter(arrays)
 
     def put(self, x: Any, dtype: str) -> Array:
         return next(self._arrays)
+
+
+_ALIVE: WeakValueDictionary[str, Kernels] = WeakValueDictionary()
+
+
+def _registered(kernels: Kernels) -> str:
+    key = uuid4().hex
+    _ALIVE[key] = kernels
+    return key
+
+
+@torch.compiler.allow_in_graph
+def _evaluate(key: str, name: str, X: torch.Tensor, *arrays: torch.Tensor) -> torch.Tensor:
+    """`torch.compile` must trace this without reading it, or it would compile our NumPy code too.
+
+    So it takes only tensors and text. The key keeps one model from using another's graph.
+    """
+    return _ALIVE[key](name, _Replayer(arrays))(X)
+
+
+def _in_full_precision(device: torch.device) -> AbstractContextManager[Any]:
+    """A traced graph can hold autocast off, but not TF32, which is a setting of the process."""
+    if torch.compiler.is_compiling():
+        return torch.autocast(device.type, enabled=False)
+    return Device("torch", device).computing()
 
 
 class ClusterModule(torch.nn.Module):
@@ -50,13 +79,20 @@ class ClusterModule(torch.nn.Module):
     def __init__(self, kernels: Kernels) -> None:
         super().__init__()
         self._kernels = kernels
-        recorder = _Recorder()
-        kernels(recorder)
-        self._names = [f"array{i}" for i in range(len(recorder.arrays))]
-        for name, array in zip(self._names, recorder.arrays, strict=True):
-            self.register_buffer(name, array, persistent=False)
-        content = b"".join(array.numpy().tobytes() for array in recorder.arrays)
+        self._n_columns = kernels.n_columns
+        self._key = _registered(kernels)
+        self._buffer_names: dict[str, list[str]] = {}
+        for name in _KERNELS:
+            recorder = _Recorder()
+            kernels(name, recorder)
+            self._buffer_names[name] = [f"{name}{i}" for i in range(len(recorder.arrays))]
+            for own, array in zip(self._buffer_names[name], recorder.arrays, strict=True):
+                self.register_buffer(own, array, persistent=False)
+        content = b"".join(array.numpy().tobytes() for array in self.buffers())
         self._digest = list(hashlib.sha256(content).digest())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_key": _registered(state["_kernels"])})
 
     def get_extra_state(self) -> torch.Tensor:
         return torch.tensor(self._digest, dtype=torch.uint8)
@@ -87,23 +123,22 @@ class ClusterModule(torch.nn.Module):
         return self._run("memberships", X)
 
     def predict(self, X: torch.Tensor) -> torch.Tensor:
-        """Return each row's cluster, or -1 where its distances are not finite."""
-        return torch.where(self(X).isfinite().all(-1), self._run("labels", X).long(), -1)
+        """Return each row's cluster, or -1 for a row that has no finite distance."""
+        return self._run("labels", X)
 
     def _run(self, name: str, X: torch.Tensor) -> torch.Tensor:
-        p = self._kernels.n_columns
+        p = self._n_columns
         if not isinstance(X, torch.Tensor):
             raise TypeError(f"X must be a tensor; got a {type(X).__name__}.")
         if X.layout != torch.strided:
             X = X.to_dense()
         if X.shape[-1:] != (p,):
             raise ValueError(f"X must have shape (..., {p}); got {tuple(X.shape)}.")
-        arrays = [getattr(self, own) for own in self._names]
+        arrays = [getattr(self, own) for own in self._buffer_names[name]]
         dtype = next(x.dtype for x in arrays if x.is_floating_point())
         arrays = [x.to(dtype) if x.is_floating_point() else x for x in arrays]
-        is_traced = torch.compiler.is_compiling()
-        with nullcontext() if is_traced else Device("torch", X.device).computing():
-            result = self._kernels(_Replayer(arrays))[name](X.reshape(-1, p).to(dtype))
+        with _in_full_precision(X.device):
+            result = _evaluate(self._key, name, X.reshape(-1, p).to(dtype), *arrays)
         result = result.reshape(X.shape[:-1] + result.shape[1:])
         keeps_type = result.is_floating_point() and X.is_floating_point()
         return result.to(torch.promote_types(X.dtype, torch.float32)) if keeps_type else result

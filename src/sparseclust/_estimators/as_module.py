@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array.device import Array
+from .._array.device import Array, namespace
 from .._data import text
 from .._data.blocks import Block
 from .._data.dataset import Kernel
@@ -44,24 +44,25 @@ class ModelKernels:
     def n_columns(self) -> int:
         return self.schema.n_inputs
 
-    def __call__(self, device: Any) -> dict[str, Callable[[Array], Array]]:
+    def __call__(self, name: str, device: Any) -> Callable[[Array], Array]:
         schema = self.schema
-        model = self.model
-        data: Any = _Placement(device, self.dtype)
         encoding = schema.encoding(text.level_numbers) if schema.levelled else None
         prepare = schema.preparation and schema.preparation.on(device, self.dtype, None)
-        transform = model.transform.on(device, self.dtype)
+        transform = self.model.transform.on(device, self.dtype)
+        kernel = getattr(self.model, name)(_Placement(device, self.dtype))
+        kernel = _or_no_label(kernel) if name == "labels" else kernel
 
-        def on_rows(kernel: Kernel) -> Callable[[Array], Array]:
-            def run(X: Array) -> Array:
-                block = Block(encoding(X, None) if encoding else X)
-                block = block.with_gaps() if self.takes_gaps else block
-                return kernel(transform(prepare(block) if prepare else block))
+        def run(X: Array) -> Array:
+            block = Block(encoding(X, None) if encoding else X)
+            block = block.with_gaps() if self.takes_gaps else block
+            return kernel(transform(prepare(block) if prepare else block))
 
-            return run
+        return run
 
-        return {
-            "distances": on_rows(model.distances(data)),
-            "memberships": on_rows(model.memberships(data)),
-            "labels": on_rows(model.labels(data)),
-        }
+
+def _or_no_label(labels: Kernel) -> Kernel:
+    def kernel(block: Block) -> Array:
+        xp = namespace(block.Z)
+        return xp.where(xp.isfinite(block.row_totals()), xp.astype(labels(block), xp.int64), -1)
+
+    return kernel
