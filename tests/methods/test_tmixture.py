@@ -11,8 +11,9 @@ from sklearn.datasets import load_iris
 from sklearn.mixture import GaussianMixture
 
 import sparseclust as sc
+from sparseclust._data.blocks import Block
 from sparseclust._data.dataset import dataset_of
-from sparseclust._methods.covariances import TiedDiagonal
+from sparseclust._methods.covariances import FullCovariance, Stats, TiedDiagonal
 from sparseclust._methods.ebic import Keep
 from sparseclust._methods.loop import Columns, Stop, solve
 from sparseclust._methods.means_lasso import MeansLasso, Support
@@ -218,3 +219,15 @@ def test_a_wider_cluster_is_not_flagged(rng):
     y = np.arange(600) % 3
     X = rng.normal(size=(600, 6)) * np.where(y == 2, 3, 1)[:, None] + 25 * y[:, None]
     assert fit(sc.LassoTMixture, X).outliers_.mean() < 0.02
+
+
+def test_a_component_that_shrinks_to_one_far_row_keeps_a_covariance_of_full_rank():
+    row = np.array([[5.1, 1.3, -0.4]])
+    old_means = np.array([[[5.1, 0.2, 0.7]]])
+    ones = np.ones((1, 1, 1))
+    rule = FullCovariance()
+    stats = Stats(ones[0], ones, row[None], rule.squares(Block(row), None, ones, old_means))
+    floor = np.array([1e-19, 1e-7, 1e-7])
+    found = rule.fit(stats, old_means, Columns(0 * floor, ones[0], floor, 0 * floor, 30, 3))
+    np.testing.assert_allclose(found.means[0], row)
+    assert (np.linalg.cholesky(found.covariances[0, 0]).diagonal() ** 2 >= 0.99 * floor).all()

@@ -1,7 +1,7 @@
 """A `cupy` over NumPy, which the library reaches through the real `array_api_compat.cupy`.
 
 It refuses host arrays as operands and implicit conversion, returns 0-d arrays and never scalars,
-has an unhashable Device, and returns NaN where NumPy's linalg raises.
+has an unhashable Device, has no subnormal float32, and returns NaN where NumPy's linalg raises.
 """
 
 import inspect
@@ -139,6 +139,14 @@ def _wrap(x):
     return ndarray(np.asarray(x)) if isinstance(x, np.ndarray | np.generic) else x
 
 
+def _flushed(x):
+    """CuPy compiles its kernels with -ftz, which takes a subnormal float32 for 0."""
+    if getattr(x, "dtype", None) != np.float32:
+        return x
+    is_subnormal = (x != 0) & (np.abs(x) < np.finfo(np.float32).tiny)
+    return np.where(is_subnormal, np.float32(0), x) if is_subnormal.any() else x
+
+
 def _on_device(function, signature=None):
     """Return NumPy's function for device arrays, taking only what `signature` takes."""
 
@@ -149,7 +157,7 @@ def _on_device(function, signature=None):
         kwargs = {name: _unwrap(x) for name, x in kwargs.items()}
         with np.errstate(all="ignore"):
             try:
-                return _wrap(function(*args, **kwargs))
+                return _wrap(_flushed(function(*args, **kwargs)))
             except np.linalg.LinAlgError:
                 return _wrap(np.full_like(args[0], np.nan))
 

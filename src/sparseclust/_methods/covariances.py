@@ -113,13 +113,14 @@ class FullCovariance:
         xp = namespace(stats.sums)
         counts = stats.counts + TRACE
         sizes = stats.sizes[..., None] + TRACE
-        means = stats.sums / counts
-        moved = means - old_means
+        # The trace lies at the old mean, about which the scatter was summed.
+        moved = (stats.sums - stats.counts * old_means) / counts
+        means = old_means + moved
         scatter = stats.squares - (counts * moved)[..., None] * moved[..., None, :]
         covariances = (scatter + scatter.mT) / (2 * sizes[..., None])
         # The ridge keeps a cluster with fewer rows than columns invertible, whatever the rounding.
         p = means.shape[-1]
-        rounding = 8 * p * epsilon(means) * xp.linalg.diagonal(stats.squares) / sizes
+        rounding = epsilon(means) * (8 * p * xp.linalg.diagonal(stats.squares) / sizes + means**2)
         shortfall = at_least(columns.floor - xp.linalg.diagonal(covariances), 0.0)
         ridge = shortfall + 1e-4 * columns.floor + rounding
         covariances += ridge[..., None] * identity(p, means)
