@@ -162,8 +162,10 @@ class Report:
         names = list(results[0][1])
         rows = [[table, *found.values()] for table, found in results]
         columns = np.array([list(found.values()) for _, found in results]).transpose(1, 2, 0)
-        means = [Result(gmean(s, nan_policy="omit"), np.nanmean(ari)) for s, ari in columns]
-        print_table("Random shapes: seconds (ARI)", ["table", *names], [*rows, ["mean", *means]])
+        by_all = np.isfinite(columns).all(axis=(0, 1))
+        means = [Result(gmean(seconds[by_all]), ari[by_all].mean()) for seconds, ari in columns]
+        rows.append([f"mean of the {by_all.sum()} that every method finished", *means])
+        print_table("Random shapes: seconds (ARI)", ["table", *names], rows)
 
 
 def _difference(model: sc.KMeans, expected: sc.KMeans) -> str:

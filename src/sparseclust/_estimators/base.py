@@ -6,9 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from array_api_compat import is_dask_array
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
@@ -18,30 +16,24 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _fit
-from .._array.device import Array, Device, Host, device_of, to_host
+from .._array.device import Array, device_of, to_host
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
-from .._data.blocks import Block
 from .._data.containers import Input, read_input, read_new_rows
 from .._data.dataset import Dataset, Kernel, Output
-from .._data.schema import Schema
 from .._methods.cmeans import CMeans
 from .._methods.loop import Stop
 from .._methods.tmixture import TMixture
-from .._refine.results import Clusters, Fitted
-from .._refine.running import Running
 from .._search.plan import Plan
 from .._search.survey import surveyed
 from .._stream.update import Previous, updated
 from .as_module import ModelKernels
+from .attributes import FittedAttributes
 from .checks import MAX_CLUSTERS, check_flag, check_integer, check_number, seeding
-from .columns import by_input, for_schema
+from .columns import for_schema
 from .diagnostics import progress_bar, warn_about
 from .profiles import profile_table
 from .summary import Summary, summarise
-
-# These report the model, which is held elsewhere: assigning one would change no prediction.
-_READ_ONLY = ("cluster_centers_", "feature_weights_", "weights_", "covariances_", "df_", "m_")
 
 
 class Job(NamedTuple):
@@ -53,33 +45,9 @@ class Job(NamedTuple):
     blank: "BaseClusterer"  # an unfitted copy of the estimator that knows the schema
 
 
-class _Attributes:
-    """Fitted attributes, apart from the dataclass so that they are not taken for parameters."""
-
-    labels_: Array
-    cluster_centers_: Array
-    n_clusters_: int
-    n_clusters_scores_: dict[int, float]
-    feature_importances_: Array
-    evidence_: float
-    scaling_: str | None
-    objective_: float
-    objective_history_: Array
-    n_iter_: int
-    n_features_in_: int
-    feature_names_in_: Host
-    ignored_features_: dict[str | int, str]
-    _schema: Schema
-    _model: Any
-    _clusters: Clusters
-    _running: Running | None
-    _precision: str
-    _difference: str | None
-
-
 @dataclass(repr=False, eq=False)
 class BaseClusterer(
-    _Attributes, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, FittedAttributes
 ):
     """An estimator checks its parameters, hands a `Plan` to the pipeline, and keeps the result."""
 
@@ -257,19 +225,6 @@ class BaseClusterer(
         takes_gaps = self._gap_refusal() is None
         return ClusterModule(ModelKernels(self._model, self._schema, self._precision, takes_gaps))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Compute the results of a Dask fit, which would otherwise carry the table with them."""
-        state = super().__getstate__()
-        return {name: to_host(x) if is_dask_array(x) else x for name, x in state.items()}
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _READ_ONLY:
-            raise AttributeError(
-                f"{name} cannot be assigned: predictions would not follow it. To start from "
-                "centres of your own, pass them as init and fit again."
-            )
-        super().__setattr__(name, value)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -346,73 +301,6 @@ class BaseClusterer(
         with given.data.device.computing(), own_threads():
             return self._holding(updated(old, given.data, given.mean_weight, plan), given)
 
-    def _holding(self, fitted: Fitted, given: Input) -> Self:
-        """Return a copy of this estimator with the attributes of a fit."""
-        attributes = self._by_input(fitted)
-        by_row = self._row_attributes(fitted, given)
-        is_weighted = fitted.clusters.is_weighted or given.data.weights is not None
-        clusters = replace(fitted.clusters, is_weighted=is_weighted)
-        running = fitted.running
-        is_first = running is None or running.n_batches == 1
-        if running is not None and is_first:
-            running = replace(running, weight_unit=given.mean_weight)
-        if fitted.data.is_on_host and is_first:
-            # The fit's last count may have left out a row or two on a boundary.
-            labels = to_host(by_row["labels_"])
-            weights = None if given.data.weights is None else given.data.weights.values
-            mass = np.bincount(labels, weights, len(clusters.mass)).astype(float)
-            clusters = replace(clusters, mass=mass)
-        model = object.__new__(type(self))
-        model.__dict__ = dict(vars(self))
-        model.__dict__.update(
-            {
-                name: exported(x, given.output_device, given.output_dtype)
-                for name, x in attributes.items()
-            },
-            **by_row,
-            _model=fitted.model,
-            _clusters=clusters,
-            _running=running,
-            _precision=fitted.data.dtype,
-            _difference=None,
-        )
-        return model
-
-    def _by_input(self, fitted: Fitted) -> dict[str, Any]:
-        return by_input(self._attributes(fitted), fitted.clusters, self._schema)
-
-    def _attributes(self, fitted: Fitted) -> dict[str, Any]:
-        """Return the fitted attributes that do not grow with the rows, on the host."""
-        attributes = {f"{name}_": value for name, value in fitted.settings.items()}
-        if fitted.n_clusters_scores is not None:
-            attributes["n_clusters_scores_"] = dict(fitted.n_clusters_scores)
-        return attributes | {
-            "cluster_centers_": fitted.centers,
-            "n_clusters_": len(fitted.centers),
-            "feature_importances_": fitted.importances,
-            "evidence_": fitted.evidence,
-            "objective_": float(fitted.history[-1]),
-            "objective_history_": fitted.history,
-            "n_iter_": len(fitted.history),
-        }
-
-    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
-        """Return the fitted attributes that have an entry for each row."""
-        model = fitted.model
-        outputs = {"labels": Output("int64")}
-        if "m" in fitted.settings:
-            outputs["memberships"] = Output(given.output_dtype, (len(model.centers),))
-        if model.outlier_scale is not None:
-            outputs["outliers"] = Output("bool")
-        results = model.row_results(fitted.data)
-
-        def kernel(block: Block) -> list[Array]:
-            found = results(block)
-            return [found[name] for name in outputs]
-
-        arrays = fitted.data.map_many(kernel, list(outputs.values()), given.output_device)
-        return {f"{name}_": array for name, array in zip(outputs, arrays, strict=True)}
-
     def _read(self, X: Any, sample_weight: Any = None) -> Input:
         """Return new rows under the model's transform, checked block by block as they are read."""
         check_is_fitted(self)
@@ -440,30 +328,6 @@ class BaseClusterer(
             new, self._model.memberships, Output(new.output_dtype, (self.n_clusters_,))
         )
 
-    def _column_names(self) -> list[str]:
-        return list(map(self._schema.name, range(self._schema.n_inputs)))
-
-    @property
-    def _support(self) -> Host:
-        """The mask of the caller's columns that are kept."""
-        return self._schema.totals(self._clusters.support.astype(int)) > 0
-
-    def _ranked_columns(self) -> list[int]:
-        """Return the caller's columns that are kept, most important first."""
-        order = np.argsort(-to_host(self.feature_importances_), kind="stable")
-        return order[: self._support.sum()].tolist()
-
     @property
     def _n_features_out(self) -> int:
         return self.n_clusters_
-
-
-def exported(value: Any, device: Device, dtype: str) -> Any:
-    """Return a fitted value as the caller gets it; float32 gives way only where it would fail."""
-    if not isinstance(value, np.ndarray) or value.dtype.kind == "O":
-        return value
-    if value.dtype.kind != "f":
-        return device.put(value.copy(), value.dtype.name)
-    largest = np.nanmax(np.abs(value), initial=0)
-    fits = largest == 0 or 1e-36 < largest < 1e38
-    return device.put(value.copy(), dtype if fits else device.widest)

@@ -8,7 +8,8 @@ import numpy as np
 
 from .. import _fit
 from .._array.device import Array, Host, to_host
-from .._estimators.base import BaseClusterer, Job, exported
+from .._estimators.attributes import exported
+from .._estimators.base import BaseClusterer, Job
 from .._estimators.checks import check_integer, check_number, l1_bound, lasso
 from .._methods.cmeans import CMeans
 from .._methods.feature_weights import L1Bound, Lasso

@@ -12,7 +12,8 @@ from .._array.device import Array, Host, to_host
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
 from .._data.dataset import Dataset
-from .._estimators.base import BaseClusterer, exported
+from .._estimators.attributes import exported
+from .._estimators.base import BaseClusterer
 from .._estimators.checks import check_integer, check_number
 from .._estimators.columns import for_schema
 from .._estimators.wording import aligned, html_block, html_row, printable
