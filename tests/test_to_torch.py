@@ -155,3 +155,34 @@ def test_block_sparse_tensors_fit_as_dense_ones(torch):
     expected = fit(sc.LassoKMeans, X).labels_
     for blocks in (torch.asarray(X).to_sparse_bsr((2, 2)), torch.asarray(X).to_sparse_bsc((2, 2))):
         np.testing.assert_array_equal(host(fit(sc.LassoKMeans, blocks).labels_), expected)
+
+
+def test_a_module_survives_the_ways_that_large_models_are_built(torch):
+    X, _ = three_groups()
+    model = fit(sc.LassoFuzzyCMeans, X)
+    with torch.inference_mode(), torch.device("meta"):
+        module = model.to_torch()
+    module(torch.asarray(X).requires_grad_()).sum().backward()
+    state = module.state_dict()
+    module.to("meta").to_empty(device="cpu").load_state_dict(state)
+    assert_equals_estimator(module.type(torch.float64), model, X, torch.asarray(X))
+
+
+def test_copies_of_a_module_share_one_compiled_graph(torch):
+    X, _ = three_groups()
+    model = fit(sc.LassoKMeans, X)
+    graphs = []
+    run = torch.compile(lambda module, x: module(x), backend=lambda g, _: graphs.append(g) or g)
+    for module in (
+        model.to_torch(),
+        model.to_torch(),
+        pickle.loads(pickle.dumps(model.to_torch())),
+    ):
+        np.testing.assert_allclose(run(module, torch.asarray(X)), model.transform(X), atol=1e-8)
+    assert len(graphs) == 1
+
+
+def test_a_sparse_tensor_of_half_precision_fits_as_a_dense_one(torch):
+    X = torch.asarray(three_groups()[0]).half()
+    model = fit(sc.LassoKMeans, X.to_sparse()).partial_fit(X.to_sparse())
+    np.testing.assert_array_equal(host(model.labels_), host(fit(sc.LassoKMeans, X).labels_))

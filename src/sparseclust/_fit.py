@@ -10,10 +10,11 @@ import numpy as np
 from ._array.device import HOST, Array
 from ._data.blocks import Block
 from ._data.cluster_stats import order_of_appearance
-from ._data.column_stats import Table, describe
+from ._data.column_stats import Table, describe, redescribed
 from ._data.counts import most_variable
 from ._data.dataset import Dataset, Output
 from ._data.draw import Draw, draw_rows, with_farthest
+from ._data.row_weights import RowWeights
 from ._data.sample import count_distinct, sample_size, take_sample
 from ._methods.cmeans import CMeans
 from ._methods.feature_weights import L1Bound, Lasso
@@ -40,11 +41,12 @@ from ._search.verdict import verdict
 class Described(NamedTuple):
     table: Table  # after the row step, if the caller asked for one
     raw: Table
+    searched: Table  # like `table`, but no row is heavy enough to pass for a group
     draw: Draw  # the rows of the sample
 
     def for_clusters(self, c: int) -> "Described":
-        table, raw = (replace(x, data=replace(x.data, n_clusters=c)) for x in self[:2])
-        return Described(table, table if self.raw is self.table else raw, self.draw)
+        table, raw, searched = (replace(x, data=replace(x.data, n_clusters=c)) for x in self[:3])
+        return Described(table, table if self.raw is self.table else raw, searched, self.draw)
 
 
 class Start(NamedTuple):
@@ -97,7 +99,7 @@ def _odds_of_numbers(
 ) -> dict[int, float]:
     if described.table.data.n_clusters == 1:
         return {}
-    if odds := plain_number(described.table, described.draw, plan, rng):
+    if odds := plain_number(described.searched, described.draw, plan, rng):
         return odds
     space = prepare(described, plan, rng).space.inliers.without_copies
     cosine = plan.metric != "euclidean" or not isinstance(plan.method, CMeans)
@@ -107,7 +109,7 @@ def _odds_of_numbers(
 
 def _starts(described: Described, plan: Plan, rng: np.random.Generator, n: int) -> Iterator[Start]:
     """Yield the best candidate, and about n in all. The pool is built only if it is needed."""
-    if quick := shortcut(described.table, described.draw, plan, n, rng):
+    if quick := shortcut(described.searched, described.draw, plan, n, rng):
         problem = _problem(described, quick.space, plan)
         yield from (Start(problem, candidate) for candidate in quick.candidates)
         if plan.is_textbook or quick.space.most_clusters > config.FULL_POOL_CLUSTERS:
@@ -125,14 +127,24 @@ def describe_and_draw(data: Dataset, plan: Plan, rng: np.random.Generator) -> De
         counted = "" if data.weights is None else " with a weight above zero"
         raise ValueError(f"X has {n} rows{counted} (n_samples={n}), too few for {c} clusters.")
     data = replace(data, n_clusters=c)
-    draw = draw_rows(data, sample_size(c), rng)
+    tempered = _tempered_weights(data, plan)
+    draw = draw_rows(data.reweighted(tempered) if tempered else data, sample_size(c), rng)
     data.source.expect(draw.index)
     table = raw = describe(data)
     if plan.metric == "cosine":
         table = describe(raw.data.through(data.transform.with_unit_rows()))
     if plan.relax and not draw.is_whole:
         table = _with_variable_genes(table, raw)
-    return Described(table, raw, with_farthest(draw, table))
+    searched = redescribed(table, tempered) if tempered else table
+    return Described(table, raw, searched, with_farthest(draw, searched))
+
+
+def _tempered_weights(data: Dataset, plan: Plan) -> RowWeights | None:
+    """Return the weights to search under, or None if the caller's will do."""
+    if data.weights is None or plan.is_textbook or plan.seeding is not None:
+        return None
+    capped = data.weights.capped(data.transform.width)
+    return None if capped is data.weights else capped
 
 
 def _with_variable_genes(table: Table, raw: Table) -> Table:
@@ -148,7 +160,7 @@ def _with_variable_genes(table: Table, raw: Table) -> Table:
 def prepare(described: Described, plan: Plan, rng: np.random.Generator) -> Problem:
     """Read the sample that the pool is built on."""
     c = described.table.data.n_clusters
-    sample = take_sample(described.table, described.draw, c, rng)
+    sample = take_sample(described.searched, described.draw, c, rng)
     return _problem(described, Space(sample, c, finds_strays=plan.ignores_strays), plan)
 
 

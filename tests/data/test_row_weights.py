@@ -11,6 +11,7 @@ from helpers import (
     each,
     fit,
     host,
+    three_groups,
 )
 
 import sparseclust as sc
@@ -109,3 +110,27 @@ def test_no_array_of_all_rows_passes_the_host(kind, case, name, monkeypatch, rng
     assert 0 < sum(moved) < n
     if (kind, case) != (sc.KMeans, "strays"):
         assert ari((np.arange(n) % 3)[is_usual], host(model.labels_)[is_usual]) > 0.99
+
+
+@pytest.mark.parametrize("share", [0.01, 0.9])
+@pytest.mark.parametrize("n", [600, 6000])
+@each([*HEADLINE, sc.SparseKMeans])
+def test_a_heavy_row_of_a_wide_table_is_no_group(kind, n, share, rng):
+    X, y = three_groups(n, 4.0)
+    weights = np.r_[n * share / (1 - share), np.ones(n - 1)]
+    model = fit(kind, np.c_[X, rng.normal(size=(n, 300))], sample_weight=weights)
+    assert ari(y, model.labels_) > 0.97
+    assert 4 <= model.get_support().sum() <= 6
+
+
+@pytest.mark.parametrize("uneven", ["rows", "batches"])
+@each(HEADLINE)
+def test_batches_of_uneven_weight_keep_no_noise(kind, uneven, rng, tmp_path):
+    X, _ = three_groups(6000, 4.0)
+    weights = rng.lognormal(0, 1.5, 6000) if uneven == "rows" else 3.0 ** (np.arange(6000) // 1000)
+    model = kind(3, random_state=0)
+    for rows in np.split(np.arange(6000), 6):
+        sc.save(model.partial_fit(X[rows], sample_weight=weights[rows]), tmp_path / "model.npz")
+        model = sc.load(tmp_path / "model.npz")
+    assert model.get_support()[:4].all()
+    assert model.get_support().sum() <= 5

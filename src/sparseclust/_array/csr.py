@@ -115,7 +115,9 @@ def moved(X: Any, device: Device, dtype: str | None = None) -> Any:
     """Return CSR rows on a device that takes them. Without a dtype, the host keeps their own."""
     if device == HOST:
         if isinstance(X, Csr):
-            X = sparse.csr_array(tuple(map(to_host, (X.data, X.indices, X.indptr))), X.shape)
+            data, indices, indptr = map(to_host, (X.data, X.indices, X.indptr))
+            data = data.astype("float32") if data.dtype == "float16" else data  # SciPy has none
+            X = sparse.csr_array((data, indices, indptr), X.shape)
         return X if dtype in (None, X.dtype) else with_data(X, X.data.astype(dtype))
     indices, indptr = (device.put(x, "int32") for x in (X.indices, X.indptr))
     return Csr(device.put(X.data, dtype or device.widest), indices, indptr, X.shape)

@@ -1,10 +1,10 @@
 """Kernels as a `torch.nn.Module`, whose buffers are the arrays that they would upload."""
 
 import hashlib
+import pickle
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, Self
-from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -32,8 +32,15 @@ class _Recorder:
         self.arrays: list[torch.Tensor] = []
 
     def put(self, x: Any, dtype: str) -> Array:
-        self.arrays.append(torch.asarray(np.array(x, dtype, order="C")))
+        self.arrays.append(torch.from_numpy(np.array(x, dtype, order="C")))
         return self.arrays[-1]
+
+
+def _uploads(kernels: Kernels, name: str) -> dict[str, torch.Tensor]:
+    recorder = _Recorder()
+    with torch.inference_mode(False), torch.device("cpu"):
+        kernels(name, recorder)
+    return {f"{name}{i}": array for i, array in enumerate(recorder.arrays)}
 
 
 class _Replayer:
@@ -45,12 +52,6 @@ class _Replayer:
 
 
 _ALIVE: WeakValueDictionary[str, Kernels] = WeakValueDictionary()
-
-
-def _registered(kernels: Kernels) -> str:
-    key = uuid4().hex
-    _ALIVE[key] = kernels
-    return key
 
 
 @torch.compiler.allow_in_graph
@@ -78,21 +79,21 @@ class ClusterModule(torch.nn.Module):
 
     def __init__(self, kernels: Kernels) -> None:
         super().__init__()
-        self._kernels = kernels
+        self._key = hashlib.sha256(pickle.dumps(kernels)).hexdigest()
+        self._kernels = _ALIVE.setdefault(self._key, kernels)
         self._n_columns = kernels.n_columns
-        self._key = _registered(kernels)
         self._buffer_names: dict[str, list[str]] = {}
         for name in _KERNELS:
-            recorder = _Recorder()
-            kernels(name, recorder)
-            self._buffer_names[name] = [f"{name}{i}" for i in range(len(recorder.arrays))]
-            for own, array in zip(self._buffer_names[name], recorder.arrays, strict=True):
+            uploads = _uploads(kernels, name)
+            self._buffer_names[name] = list(uploads)
+            for own, array in uploads.items():
                 self.register_buffer(own, array, persistent=False)
         content = b"".join(array.numpy().tobytes() for array in self.buffers())
         self._digest = list(hashlib.sha256(content).digest())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state | {"_key": _registered(state["_kernels"])})
+        super().__setstate__(state)
+        self._kernels = _ALIVE.setdefault(self._key, self._kernels)
 
     def get_extra_state(self) -> torch.Tensor:
         return torch.tensor(self._digest, dtype=torch.uint8)
@@ -103,13 +104,18 @@ class ClusterModule(torch.nn.Module):
                 "This state is that of another fit. Keep the estimator with save, beside the "
                 "checkpoint, and make the module with sparseclust.load(path).to_torch()."
             )
+        for name in _KERNELS:  # `to_empty` may have come first
+            for own, array in _uploads(self._kernels, name).items():
+                self.get_buffer(own).copy_(array)
 
     def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
-        """Follow `.to()` and its kin, but not below float32, which would move the centres."""
+        """Follow `.to()` and its kin, but keep indices whole and centres in float32 or more."""
 
         def convert(array: torch.Tensor) -> torch.Tensor:
             converted = fn(array)
-            is_half = converted.is_floating_point() and converted.element_size() < 4
+            if not array.is_floating_point():
+                return converted if converted.dtype == array.dtype else array.to(converted.device)
+            is_half = converted.element_size() < 4
             return array.to(converted.device, torch.float32) if is_half else converted
 
         return super()._apply(convert, recurse)

@@ -10,6 +10,7 @@ from .._array.device import Array, Host, namespace, to_host
 from .._array.ops import TINY, at_least, download, largest, total
 from .blocks import Block
 from .dataset import Dataset, Placed
+from .row_weights import RowWeights
 from .sums import add_up
 from .transform import Transform
 
@@ -109,6 +110,15 @@ def describe(data: Dataset, center: Host | None = None) -> Table:
         np.array([mean, std * varies, known]), data.source.n_columns
     )
     return Table(data.through(standard), mean, std, _farthest_of(farthest).rows, known)
+
+
+def redescribed(table: Table, weights: RowWeights) -> Table:
+    """Read a table again under other weights. Columns keep their places, even if now constant."""
+    data = table.data.reweighted(weights)
+    new = describe(data)
+    mean, std = np.where(new.std > 0, [new.mean, new.std], [table.mean, table.std])
+    standard = replace(data.transform, scale=std[table.varying])
+    return replace(table, data=data.through(standard), mean=mean, std=std, farthest=new.farthest)
 
 
 def _with_gaps(data: Dataset) -> Dataset:

@@ -20,6 +20,8 @@ from .._array.device import (
 from .._array.ops import at_most, download, floats, pick, take
 
 _HEAVIEST_SHARE = 0.02  # of the total, that one row may weigh in the search
+_LONE_ROWS = 2  # effective rows, that one row may count for where columns are chosen
+_LONE_GAIN = 0.25  # or more, while alone it would explain less than this of one column in all
 _CAPPING_ROUNDS = 30
 
 
@@ -69,11 +71,17 @@ class RowWeights:
     def with_mean_one(self) -> "RowWeights":
         return RowWeights(self.values * (self.n_counted / self.total))
 
-    def capped(self) -> "RowWeights":
-        """Return these weights, cut down until no row outweighs the rest."""
-        share = max(_HEAVIEST_SHARE, 4 / self.n_counted)
+    def capped(self, n_columns: int | None = None) -> "RowWeights":
+        """Return these weights, cut down until no row outweighs the rest.
+
+        For a choice among so many columns, cut them further: alone in a cluster, a heavy row
+        would look like a group of equal rows, which explains a little of every column.
+        """
         weights = self
         for _ in range(_CAPPING_ROUNDS):
+            share = max(_HEAVIEST_SHARE, 4 / self.n_counted)
+            if n_columns is not None:
+                share = min(share, max(_LONE_ROWS / weights.n_effective, _LONE_GAIN / n_columns))
             if weights.heaviest <= 1.01 * share * weights.total:
                 break
             weights = RowWeights(at_most(weights.values, share * weights.total))

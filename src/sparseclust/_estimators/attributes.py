@@ -67,7 +67,8 @@ class FittedAttributes(BaseEstimator):
         running = fitted.running
         is_first = running is None or running.n_batches == 1
         if running is not None and is_first:
-            running = replace(running, weight_unit=given.mean_weight)
+            row_mass = given.data.mass / given.data.n_effective
+            running = replace(running, weight_unit=given.mean_weight, row_mass=row_mass)
         if fitted.data.is_on_host and is_first:
             # The fit's last count may have left out a row or two on a boundary.
             labels = to_host(by_row["labels_"])

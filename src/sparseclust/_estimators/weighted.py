@@ -34,6 +34,7 @@ class WeightedClusterer(_WeightedAttributes, BaseClusterer):
         y : None
             Ignored.
         sample_weight : array of shape (n_samples,), optional
+            Relative, as in `fit`: the positive ones are scaled to a mean of 1.
 
         Returns
         -------

@@ -114,6 +114,7 @@ def _check_running(running: Running, c: int, p: int) -> None:
             _finite(tally.cells, (size, 1 if tally.stats.known is None else width))
             _finite(tally.means, (size, width))
             _finite(tally.scatter, (width,))
+    _require(running.weight_unit > 0 and running.row_mass > 0)
     _finite_or_none(running.slices, (k,))
     if running.raw is not None:
         _finite(running.raw, (len(running.raw), k, p))

@@ -136,6 +136,7 @@ def _running_fields(running: Running) -> dict[str, Any]:
         "least_penalty": running.least_penalty,
         "most_columns": running.most_columns,
         "weight_unit": running.weight_unit,
+        "row_mass": running.row_mass,
         "n_batches": running.n_batches,
     }
 
@@ -157,6 +158,7 @@ def _running(fields: dict[str, Any]) -> Running:
         least_penalty=fields["least_penalty"],
         most_columns=fields["most_columns"],
         weight_unit=fields["weight_unit"],
+        row_mass=fields["row_mass"],
         n_batches=fields["n_batches"],
     )
 

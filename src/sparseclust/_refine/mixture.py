@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._array.device import HOST, Host
+from .._array.device import HOST, Host, to_host
 from .._array.ops import download
 from .._data.blocks import LabelSums
 from .._data.cluster_stats import ClusterStats
@@ -37,10 +37,14 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
     # One stray row would set a Gaussian's variance. Heavy tails can bear it.
     rows = without_strays(problem, candidate) if method.is_gaussian else problem.table.data
     work = workspace(problem, candidate.scaling, rows)
+    keeps_columns = work.is_lopsided and plan.relax
+    if keeps_columns:
+        # The least degrees of freedom follow the rows, lest a component shrink to the heaviest.
+        work = replace(work, n_rows=max(rows.n_effective, len(candidate.centers) + 1))
     active = work.activate(np.arange(work.width))
     active = replace(active, data=active.data.cached())
     components = _widened(candidate, work, active.data, method)
-    selection = _selection(candidate, work)
+    selection = Keep(to_host(components.kept)[0]) if keeps_columns else _selection(candidate, work)
     penalty = plan.means_penalty
     lasso = None
     if penalty is None:

@@ -152,8 +152,8 @@ class Refiner:
             own = Frozen(None, getattr(resolved, "penalty", 0.0)) if relaxed else resolved
             fit = self._iterate(active, state, own, self.stop)
             fit = fit if self._may_prune(fit) else self._softened(fit)
-            if self.sample.draw.is_capped:
-                break  # a row that outweighs the rest makes any column look explained
+            if self.work.is_lopsided:
+                break
             state = fit.over_all_columns()
             if not self._misses_columns(rule, resolved, state, active, done):
                 break

@@ -86,7 +86,12 @@ class Running:
     least_penalty: float = 0.0
     most_columns: int | None = None  # if the fit kept few of many that differ
     weight_unit: float = 1.0  # the `sample_weight` that counts as one row
+    row_mass: float = 1.0  # that is worth one effective row; above 1 if weights are uneven
     n_batches: int = 1
+
+    @property
+    def n_effective(self) -> float:
+        return max(float(self.parts.mass.sum()) / self.row_mass, len(self.owners) + 1)
 
     @property
     def groups(self) -> Tally:

@@ -40,7 +40,8 @@ class Workspace:
     data: Dataset
     mean: Host
     variance: Host
-    n_rows: float  # effective
+    n_rows: float  # effective; the sample's, if the table is lopsided
+    is_lopsided: bool  # whether a few rows so outweigh the rest that any column looks explained
 
     @property
     def width(self) -> int:
@@ -98,5 +99,7 @@ def workspace(problem: Problem, scaling: Scaling, rows: Dataset) -> Workspace:
         variance = np.maximum((table.std[table.varying] / transform.slopes(0.0)) ** 2, TINY)
     else:
         mean, variance = map(download, moments(data))
-    n_rows = max(data.n_effective, problem.space.inliers.sample.n_effective)
-    return Workspace(scaling, data, mean, variance, n_rows)
+    sampled = problem.space.inliers.sample.n_effective
+    is_lopsided = data.n_effective < sampled / 2
+    n_rows = sampled if is_lopsided else data.n_effective
+    return Workspace(scaling, data, mean, variance, n_rows, is_lopsided)

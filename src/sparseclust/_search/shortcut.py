@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.column_stats import Table, describe
+from .._data.column_stats import Table, redescribed
 from .._data.draw import Draw
 from .._data.sample import density_of, read_sample
 from .._methods.cmeans import CMeans
@@ -238,9 +238,4 @@ def _without_strays(problem: Problem) -> Table:
     space = problem.space
     if not space.strays.any():
         return table
-    data = table.data.keeping(problem.is_tame)
-    rest = describe(data)
-    # Columns keep their places, even one that only strays made vary.
-    std = np.where(rest.std > 0, rest.std, table.std)
-    standard = replace(data.transform, scale=std[table.varying])
-    return replace(table, data=data.through(standard), std=std, farthest=rest.farthest)
+    return redescribed(table, table.data.weights_times(problem.is_tame))

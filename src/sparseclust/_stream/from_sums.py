@@ -47,7 +47,7 @@ def earned(
         variance=whole.within + TINY,
         floor=np.minimum(running.floor, 0.9 * whole.within) + TINY,
         origin=transform.column_step(np.zeros(transform.width)),
-        n_rows=float(whole.mass[0]),
+        n_rows=running.n_effective,
         n_tested=n_tested(transform.width, clusters.stats.known is not None),
         levels=levels_of(categories, transform.columns, HOST),
     )
@@ -141,7 +141,7 @@ def _mixture(
     kept = varies
     if penalty is not None and len(soft.mass) > 1:
         if penalty.lam is not None:
-            lasso = lasso.on_paper_scale(columns.n_rows, running.transform.slopes(0.0))
+            lasso = lasso.on_paper_scale(clusters.mass.sum(), running.transform.slopes(0.0))
         support = lasso.support(penalty.value, penalty.max_features)
         kept = _few(support.kept & varies, 1 / columns.variance, clusters, running, categories)
         settings["penalty" if penalty.lam is None else "lam"] = support.penalty

@@ -64,7 +64,7 @@ def telling_weights(running: Running, parts: Tally) -> Host:
     variance = _variance(running)
     between = parts.stats.between()
     explained = between / (between + variance)
-    n = max(parts.mass.sum(), len(parts.mass) + 1)
+    n = max(parts.mass.sum() / running.row_mass, len(parts.mass) + 1)
     least = null_share(config.SURELY / len(variance), n, max(len(parts.mass), 2))
     return (explained >= min(least, explained.max())) / variance
 

@@ -142,6 +142,7 @@ def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Runni
     assert running.shown is not None
     assert slices is not None
     shown = batch.shown(data, parts, running.shown.pooled.means[0], found)
+    row_masses = [running.row_mass, data.mass / data.n_effective]
     raw = running.raw
     if raw is not None:
         raw = np.pad(raw, [(0, 0), (0, k - raw.shape[1]), (0, 0)])
@@ -155,6 +156,7 @@ def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Runni
         soft=running.soft and found.soft and running.soft.plus(found.soft),
         shown=running.shown.padded(k).plus(shown),
         raw=raw,
+        row_mass=float(np.average(row_masses, weights=[running.parts.mass.sum(), data.mass])),
         n_batches=running.n_batches + 1,
     )
 
