@@ -30,15 +30,15 @@ def fold_of(table: real.Table) -> int:
 @contextmanager
 def unseen(table: real.Table | None) -> Iterator[None]:
     """Fit with the networks of this table's fold; for None, with the shipped ones."""
-    chosen = networks.shipped if table is None else lambda name: _by_fold(name)[fold_of(table)]
+    chosen = networks.shipped if table is None else lambda name: by_fold(name)[fold_of(table)]
     with mock.patch.object(networks, "shipped", chosen):
         yield
 
 
-def write(name: str, whole: Network, by_fold: list[Network]) -> None:
+def write(name: str, whole: Network, each: list[Network]) -> None:
     """Store the network that ships, and those that have each left out a fold."""
     Path(networks.__file__).with_name(f"{name}.json").write_text(json.dumps(_fields(whole)) + "\n")
-    (FOLDER / f"{name}.json").write_text(json.dumps(list(map(_fields, by_fold))) + "\n")
+    (FOLDER / f"{name}.json").write_text(json.dumps(list(map(_fields, each))) + "\n")
 
 
 def _fields(network: Network) -> dict:
@@ -50,5 +50,5 @@ def _fields(network: Network) -> dict:
 
 
 @cache
-def _by_fold(name: str) -> list[Network]:
+def by_fold(name: str) -> list[Network]:
     return list(map(Network.from_fields, json.loads((FOLDER / f"{name}.json").read_text())))

@@ -340,6 +340,41 @@ def many_documents(rng: Rng, c: int, n: int) -> Case:
     )
 
 
+def many_cells(rng: Rng, c: int, n: int) -> Case:
+    """Overdispersed counts of related types, in cells of very unequal depth."""
+    y = draw_labels(rng, between(rng, 2500, 8000), c)
+    p = between(rng, 800, 4000)
+    is_marker = rng.random((2, c, p)) < log_uniform(rng, 0.005, 0.04)
+    own, shared = is_marker * rng.normal(rng.uniform(0.7, 1.8), 0.4, (2, c, p))
+    rates = np.exp(rng.normal(0, rng.uniform(1, 2), p) + own + shared[np.arange(c) % 3])
+    depth = log_uniform(rng, 400, 4000) * rng.lognormal(0, rng.uniform(0.3, 0.7), (len(y), 1))
+    expected = (rates / rates.sum(axis=1, keepdims=True))[y] * depth
+    shape = log_uniform(rng, 1, 10)
+    X = rng.poisson(rng.gamma(shape, expected / shape)).astype("float32")
+    if rng.random() < 0.3:
+        totals = np.maximum(X.sum(axis=1, keepdims=True), 1)
+        X = np.log1p(X / totals * np.median(totals))
+    return Case(sparse.csr_array(X), y)
+
+
+def many_short_documents(rng: Rng, c: int, n: int) -> Case:
+    """Of unequal length, and some hardly on their topic."""
+    y = draw_labels(rng, between(rng, 3000, 12_000), c)
+    p = between(rng, 3000, 12_000)
+    lengths = 1 + rng.lognormal(np.log(log_uniform(rng, 15, 120)), 0.7, len(y)).astype(int)
+    rows = np.repeat(np.arange(len(y)), lengths).astype("int32")
+
+    def zipf(size: int) -> np.ndarray:
+        rates = 1 / (rng.uniform(1, 10) + np.arange(size))
+        return rng.choice(size, len(rows), p=rates / rates.sum())
+
+    topics = rng.integers(50, p, (c, between(rng, 50, 500)))
+    on_topic = rng.random(len(rows)) < (rng.uniform(0.3, 0.8) * rng.beta(3, 3, len(y)))[rows]
+    words = np.where(on_topic, topics[y[rows], zipf(topics.shape[1])], zipf(p)).astype("int32")
+    X = sparse.csr_array((np.ones(len(rows)), (rows, words)), (len(y), p))
+    return Case(X if rng.random() < 0.6 else TfidfTransformer().fit_transform(X), y)
+
+
 def long_and_thin(rng: Rng, c: int, n: int) -> Case:
     """A signal that a few thousand rows barely show."""
     c = max(c, 5)

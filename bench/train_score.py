@@ -11,8 +11,10 @@ seeds that no report uses. A fold's score has seen no task from that fold's real
 
 import argparse
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import folds
 import generated
@@ -93,6 +95,10 @@ def space_of(case: Case, plan: Plan, rng: Rng) -> Space:
 
 def example(kind: str, source, seed: int) -> Example:
     case, rng = draw(kind, source, seed)
+    return pooled(kind, case, folds.fold_of(source) if isinstance(source, real.Table) else -1, rng)
+
+
+def pooled(kind: str, case: Case, fold: int, rng: Rng) -> Example:
     c = case.n_clusters
     plan = sc.LassoKMeans(c)._plan()
     with np.errstate(all="ignore"):
@@ -102,7 +108,6 @@ def example(kind: str, source, seed: int) -> Example:
     y = case.y[space.sample.draw.index]
     labels = np.array([candidate.labels[y >= 0] for candidate in pool.candidates])
     ari = agreement(labels, y[None, y >= 0], c)[:, 0]
-    fold = folds.fold_of(source) if isinstance(source, real.Table) else -1
     notes = {"measured": measured, "starts": np.array([x.start for x in pool.candidates])}
     return Example(kind, fold, score.inputs(measured), ari, notes)
 
@@ -126,7 +131,19 @@ def tasks(n_generated: int, variants: int = 10, suite_seeds: int = 5) -> list[tu
     return found + [("generated", None, seed) for seed in seeds(n_generated)]
 
 
+class Problem(NamedTuple):
+    loss_of: Callable
+    names: list[str]
+    mean: np.ndarray
+    std: np.ndarray
+
+
 def train(examples: list[Example]) -> Network:
+    network = training.descend(*problem_of(examples), RECIPE)
+    return replace(network, output=UNIT * network.output)
+
+
+def problem_of(examples: list[Example]) -> Problem:
     """Fit the differences in ARI within each pool, and the ARI of the candidate that is chosen."""
     inputs = [x.inputs for x in examples]
     names = list(inputs[0])
@@ -156,11 +173,10 @@ def train(examples: list[Example]) -> Network:
         chosen = torch.softmax((scores / SHARPNESS).masked_fill(~mask, -torch.inf), 1)
         return (share * error**2 - chosen * shortfall[batch]).sum(1).mean()
 
-    network = training.descend(loss_of, names, mean, std, RECIPE)
-    return replace(network, output=UNIT * network.output)
+    return Problem(loss_of, names, mean, std)
 
 
-def chosen_ari(examples: list[Example], networks: list[Network], without: str = "") -> list[float]:
+def chosen_ari(examples: list[Example], networks: list[Network], without: str = "") -> dict:
     """Return the winners' mean ARI for each kind of example, with a start left out."""
     found: dict[str, list[float]] = {kind: [] for kind in SHARES}
     for i, x in enumerate(examples):
@@ -169,19 +185,19 @@ def chosen_ari(examples: list[Example], networks: list[Network], without: str = 
         measured = x.notes["measured"].keeping(stays)
         scores = networks[i % folds.N_FOLDS if x.fold < 0 else x.fold](score.inputs(measured))
         found[x.kind].append(x.ari[stays][score.rank(scores, measured.agreement, 1)[0]])
-    return [float(np.mean(values)) for values in found.values()]
+    return {kind: float(np.mean(values)) for kind, values in found.items() if values}
 
 
 def print_removals(examples: list[Example], networks: list[Network]) -> None:
-    whole = np.array(chosen_ari(examples, networks))
+    def means(networks: list[Network], without: str = "") -> np.ndarray:
+        return np.array(list(chosen_ari(examples, networks, without).values()))
+
+    whole = means(networks)
     starts = sorted({name for x in examples for name in x.notes["starts"]})
-    rows = ([name, *(chosen_ari(examples, networks, name) - whole)] for name in starts)
+    rows = ([name, *(means(networks, name) - whole)] for name in starts)
     print_table("Change in ARI without a start", ["start", *SHARES], [["none: ARI", *whole], *rows])
     measures = sorted({score.measure_behind(name) for name in networks[0].inputs})
-    rows = (
-        [name, *(chosen_ari(examples, blind(examples, networks, name)) - whole)]
-        for name in measures
-    )
+    rows = ([name, *(means(blind(examples, networks, name)) - whole)] for name in measures)
     print_table("Change in ARI with a measure held at its mean", ["measure", *SHARES], rows)
 
 

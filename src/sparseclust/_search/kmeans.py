@@ -30,6 +30,13 @@ def cluster(projections: Sequence[Host], weights: Host | None, c: int) -> Host:
     return labels
 
 
+def settled(P: Host, labels: Host, weights: Host | None, c: int) -> Host:
+    """Return the partitions (s, n) of one projection that Lloyd's iterations reach from these."""
+    stack = _Stack([P] * len(labels), weights)
+    counts, sums, _ = stack.block.sums_by_label(labels, c)
+    return stack.labels(sums / np.maximum(counts, TINY))
+
+
 def overclustered(projections: Sequence[Host], weights: Host | None, k: int) -> list[Host]:
     """Return a rough partition of each projection into k small clusters, for merging."""
     stacks = (_Stack([P], weights) for P in projections)

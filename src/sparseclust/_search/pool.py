@@ -94,14 +94,16 @@ def build_pool(space: Space, options: Options, c: int) -> Pool:
 
     options.progress("search")
     candidates = list(chain.from_iterable(space.at_once([partial(fitted, x) for x in tried])))
-    candidates += _on_all_columns(space, options, c)
+    on_embedding: list[Host] = []
+    if space.embedded is not None and not space.sample.draw.is_whole:
+        # The other looks may be blind to what the embedding's many rows show.
+        seen.append(_look(space.embedded, Variant(None), c))
+        on_embedding = [*seen[-1].starts.values(), shared["consensus"]]
+    candidates += _on_all_columns(space, options, c, on_embedding)
     if classes is not None and options.relax and options.rule == Lasso(None):
         scaled = space.scaled(*tried[0])
         candidates = like_latent_classes(scaled, space, classes, c) + candidates
-    if space.embedded is None or space.sample.draw.is_whole:
-        return Pool(candidates, list(looks.values()), classes)
-    # The other looks may be blind to what the embedding's many rows show.
-    return Pool(candidates, [*looks.values(), _look(space.embedded, Variant(None), c)], classes)
+    return Pool(candidates, seen, classes)
 
 
 def clear_candidate(space: Space, options: Options, c: int) -> Candidate | None:
@@ -226,7 +228,7 @@ def _on_kept_columns(space: Space, scaled: Scaled, candidate: Candidate, c: int)
     return principal_scores(scaled.Z[:, kept] * weights[kept] ** 0.25, space.weights, c - 1)
 
 
-def _on_all_columns(space: Space, options: Options, c: int) -> list[Candidate]:
+def _on_all_columns(space: Space, options: Options, c: int, found: list[Host]) -> list[Candidate]:
     embedding = space.sample.embedding
     if embedding is None or options.scaling not in (
         "auto",
@@ -234,7 +236,7 @@ def _on_all_columns(space: Space, options: Options, c: int) -> list[Candidate]:
     ):
         return []
     method = CMeans(Hard(), Frozen(None) if options.relax else options.rule)
-    return [on_all_columns(space, c, method)]
+    return on_all_columns(space, c, method, found)
 
 
 def _cluster(space: Space, projections: dict[str, Host], c: int) -> Starts:
