@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import HOST, Host
-from .._array.ops import TINY, download, one_hot
+from .._array.device import HOST, Array, Host
+from .._array.ops import TINY, download, floats, one_hot
+from .._data.blocks import Block
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
 from .._methods.kernels import Distances, relative_distances
@@ -16,6 +17,7 @@ from .._search.partitions import agreement
 _FOLDS = 4
 _MARKERS = 2  # for each cluster, at the least
 _LOST = 1e-3  # of the rows
+_BLANK = 0.005  # of the rows
 _MOST_VALUES = 1 << 24  # sizes x clusters x columns
 
 
@@ -53,6 +55,18 @@ def few_columns(rows: Dataset, labels: Host, stats: ClusterStats, weights: Host)
     )
     rank = markers_in_turn(stats, weights)
     return [rank < size for size in sizes[enough & (sizes < p)]]
+
+
+def leaves_rows_blank(rows: Dataset, few: Host) -> bool:
+    """Tell whether rows of a table that is mostly zero would have no value left to be told by."""
+    rows = rows.raw().select(rows.transform.columns)
+    masks = rows.put([few, np.ones(len(few))])
+
+    def kernel(block: Block) -> Array:
+        return block.holding(floats(block.values != 0, block.values)).dot(masks).mT < 0.5
+
+    in_few, in_all = rows.map(kernel, Output("bool", (2,)), HOST).mean(axis=0)
+    return bool(in_few - in_all > _BLANK)
 
 
 def sure_columns(rows: Dataset, labels: Host, stats: ClusterStats, weights: Host) -> list[Host]:

@@ -22,7 +22,7 @@ from .._search import config
 from .._search.mixtures import selecting
 from .._search.partitions import agreement
 from .._search.plan import MeansPenalty, Plan
-from .few_columns import few_columns
+from .few_columns import few_columns, leaves_rows_blank
 from .workspace import Active
 
 
@@ -89,6 +89,8 @@ def _few(
     stats = ClusterStats(download(run.stats.sizes)[0], lasso.free[:, at])
     weights = 1 / download(run.params.covariances)[0, at]
     for few in few_columns(rows.select(at).cached(), labels, stats, weights):
+        if sample.mostly_zero and leaves_rows_blank(rows.select(at), few):
+            continue
         few = whole_categories(few, rows.categories, rows.transform.columns[at])
         mask = np.isin(np.arange(len(kept)), at[few])
         pruned = solve(

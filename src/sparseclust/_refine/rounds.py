@@ -25,7 +25,7 @@ from .._methods.passes import Passes
 from .._search import config
 from .._search.penalty import null_share, penalty_for
 from .._search.plan import Plan
-from .few_columns import few_columns, sure_columns
+from .few_columns import few_columns, leaves_rows_blank, sure_columns
 from .ladder import ladder
 from .results import HardAndSoft, hard_and_soft_stats
 from .warm_start import SoftFit
@@ -174,6 +174,8 @@ class Refiner:
         stats = ClusterStats(fit.stats.hard.mass, fit.stats.hard.means[:, kept])
         trials = sure_columns if self.is_sketched else few_columns
         for few in trials(rows.select(kept).cached(), labels, stats, fit.state.weights[kept]):
+            if self.sample.mostly_zero and leaves_rows_blank(rows.select(kept), few):
+                continue
             few = whole_categories(few, rows.categories, rows.transform.columns[kept])
             weights = np.zeros(self.work.width)
             weights[kept[few]] = unit_length(fit.state.weights[kept[few]])

@@ -22,6 +22,7 @@ from .latent_classes import Classes
 from .partitions import distinct
 from .space import Scaled, Space, Variant
 from .starts import Graphs
+from .strays import find_strays
 
 Starts: TypeAlias = dict[str, Host]
 
@@ -99,6 +100,7 @@ def build_pool(space: Space, options: Options, c: int) -> Pool:
         # The other looks may be blind to what the embedding's many rows show.
         seen.append(_look(space.embedded, Variant(None), c))
         on_embedding = [*seen[-1].starts.values(), shared["consensus"]]
+        on_embedding += _without_far_rows(space.embedded, c)
     candidates += _on_all_columns(space, options, c, on_embedding)
     if classes is not None and options.relax and options.rule == Lasso(None):
         scaled = space.scaled(*tried[0])
@@ -226,6 +228,15 @@ def _on_kept_columns(space: Space, scaled: Scaled, candidate: Candidate, c: int)
     kept = np.argsort(-weights, kind="stable")[:count]
     # Halfway to equal weights, so that the restart can leave the fit's own optimum.
     return principal_scores(scaled.Z[:, kept] * weights[kept] ** 0.25, space.weights, c - 1)
+
+
+def _without_far_rows(embedded: Space, c: int) -> list[Host]:
+    """Shallow cells lie far out on the axes, where a few would outbid a rare group."""
+    strays = find_strays(embedded.Z, embedded.shapes)
+    if not strays.any():
+        return []
+    weights = np.where(strays, 1e-9, 1 if embedded.weights is None else embedded.weights)
+    return list(kmeans.cluster([embedded.sample.X[:, : c + 3]], weights, c))
 
 
 def _on_all_columns(space: Space, options: Options, c: int, found: list[Host]) -> list[Candidate]:
