@@ -111,7 +111,7 @@ SMALL_CLUSTER = 0.1  # of an even share of the rows
 SMALL_CLUSTER_LEAD = 10.0  # nats of dependence that overrule the score on such a cluster
 HANDFUL = 8  # rows of a long, wide table's sample, below which a cluster may be of far rows alone
 HANDFUL_LEAD = 100.0  # nats, by which it must beat the partitions that have none such
-BUT_FOR_A_RARE_GROUP = 0.92  # their least ARI with it; halving a large group gives less
+NO_HALVING = 1.8  # the clearance that all clusters of those need
 DISTINCT = 0.7  # the ARI below which a grouping is an alternative
 PUBLISHED_LEAD = 1.5  # times the nats of sparcl's route, that another fit under its bound needs
 

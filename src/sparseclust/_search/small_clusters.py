@@ -5,7 +5,7 @@ import numpy as np
 from .._array.device import Host
 from . import config
 from .candidates import Candidate
-from .evidence import dependence
+from .evidence import clearances, dependence
 from .partitions import agreement
 from .space import Space
 
@@ -28,10 +28,12 @@ def with_best_small_clusters(space: Space, chosen: Candidate, rivals: list[Candi
 def _without_wasted_cluster(space: Space, chosen: Candidate, rivals: list[Candidate]) -> Candidate:
     """A handful of far rows, such as shallow cells, can hold a cluster that a rare group needs.
 
-    Each explains a little of many columns by chance. As a group, they must explain more.
+    Each explains a little of many columns by chance. As a group, they must explain more than
+    a rival does. One that only halves another group would be worse than they are.
     """
-    alike = [x for x in rivals if _on_large_clusters(chosen, x) >= config.BUT_FOR_A_RARE_GROUP]
-    alike = [chosen, *(x for x in alike if _fewest_rows(x) >= config.HANDFUL)]
+    alike = [x for x in rivals if _on_large_clusters(chosen, x) >= config.REPRODUCED]
+    alike = [x for x in alike if _fewest_rows(x) >= config.HANDFUL]
+    alike = [chosen, *(x for x in alike if clearances(space, x).min() > config.NO_HALVING)]
     nats = _nats(space, alike)
     nats[0] -= config.HANDFUL_LEAD
     return alike[nats.argmax()]
