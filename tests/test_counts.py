@@ -240,3 +240,55 @@ def test_normalised_rows_are_refused_and_a_layer_serves(adata):
             attempt(adata)
     sc.annotate(adata, model, layer="counts")
     np.testing.assert_array_equal(adata.obs.sparseclust.astype(int), model.labels_)
+
+
+def shallow_cells(seed, n=5000, p=3000):
+    """Six types, the rarest of 3%, in cells whose depth varies twentyfold."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(6, n, p=[0.35, 0.25, 0.18, 0.12, 0.07, 0.03])
+    rates = rng.lognormal(0, 1.5, p) * np.where(np.arange(p) // 40 == np.arange(6)[:, None], 5, 1)
+    depth = rng.lognormal(np.log(2000), 0.5, (n, 1))
+    expected = (rates / rates.sum(axis=1, keepdims=True))[y] * depth
+    return sparse.csr_array(rng.poisson(rng.gamma(3, expected / 3)).astype("float32")), y
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shallow_cell_takes_no_cluster_from_a_rare_type(seed):
+    X, y = shallow_cells(seed)
+    labels = fit(sc.LassoKMeans, X, 6).labels_
+    assert ari(y, labels) > 0.98
+    assert np.bincount(labels).min() > 100
+
+
+def short_documents(n=6000, c=5, p=4000):
+    rng = np.random.default_rng(0)
+    y = rng.integers(c, size=n)
+    rows = np.repeat(np.arange(n), 1 + rng.lognormal(3.5, 0.7, n).astype(int))
+    zipf = 1 / (3 + np.arange(p))
+    topical = 1000 + 150 * y[rows] + rng.choice(150, len(rows), p=zipf[:150] / zipf[:150].sum())
+    common = rng.choice(p, len(rows), p=zipf / zipf.sum())
+    words = np.where(rng.random(len(rows)) < rng.beta(4, 4, n)[rows] / 2, topical, common)
+    return sparse.csr_array((np.ones(len(rows)), (rows, words)), (n, p)), y
+
+
+def test_short_documents_keep_a_word_and_their_topic():
+    X, y = short_documents()
+    model = fit(sc.LassoKMeans, X, 5)
+    assert np.mean(X[:, model.get_support()].sum(axis=1) == 0) < 0.01
+    assert ari(y, model.labels_) > 0.92
+    markers = [x for cluster in model.summary(30).clusters for x in cluster.markers]
+    assert all(x.effect * (x.fold_change - 1) >= 0 for x in markers)
+
+
+def test_a_mixture_finds_the_topics_of_short_documents():
+    X, y = short_documents()
+    assert ari(y, fit(sc.LassoTMixture, X, 5).labels_) > 0.8
+
+
+def test_a_mixture_of_words_reports_its_shares_and_has_a_path():
+    X, y = short_documents(600)
+    X = X[(y > 0) | (np.arange(600) % 2 == 0)]
+    model = fit(sc.LassoTMixture, X, 5)
+    np.testing.assert_allclose(model.weights_, np.bincount(model.labels_) / X.shape[0], atol=0.02)
+    assert np.ptp(model.weights_) > 0.05
+    assert sc.penalty_path(model, X).support.any(axis=1).all()

@@ -200,3 +200,11 @@ def test_curves_on_a_new_figure():
     pyplot.close("all")
     with pytest.raises(ValueError, match="auto"):
         sc.plot.n_clusters(fit(sc.LassoKMeans, X))
+
+
+def test_the_verdict_names_a_cluster_of_one_row():
+    X, _ = three_groups(600)
+    X[-1, :4] = 500
+    with any_verdict():
+        verdict = fit(sc.KMeans, X, 4).summary().verdict
+    assert verdict.endswith("Too few rows for a group, and maybe outliers: cluster 3.")

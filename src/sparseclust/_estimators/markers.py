@@ -25,8 +25,9 @@ class Marker:
     A category is marked by one `level`, and its means are the shares of rows that have it.
 
     For counts, means are of rows brought to the median total, and `effect` is on the logarithmic
-    scale of the fit. `fold_change` is `mean` over `others`. `expressed` and `others_expressed` are
-    the shares of rows in which the count is not zero.
+    scale of the fit. `fold_change` is `mean` over `others`, each with half a count added over the
+    rows of the smaller side. `expressed` and `others_expressed` are the shares of rows in which the
+    count is not zero.
     """
 
     name: str
@@ -97,6 +98,9 @@ def markers(
     mass = clusters.mass[k]
     cells = mass if clusters.known is None else clusters.known[k]
     strength = np.maximum(found.effect, 0) if raised_only else found.strength
+    if found.fold_change is not None:
+        # A common word can be higher in counts, and lower in a row scaled to length 1.
+        strength = strength * (found.effect * (found.fold_change - 1) >= 0)
     z_scores = strength * np.sqrt(cells * (1 - mass / clusters.mass.sum()))
     chance = np.sqrt(2 * np.log(100 * clusters.means.size))
     strength = strength * (clusters.support | (z_scores > chance))

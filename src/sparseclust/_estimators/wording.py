@@ -6,13 +6,25 @@ from html import escape
 import numpy as np
 
 from .._refine.results import Clusters
+from .._search import config
 
 _PAIRS_SHOWN = 6
+_LONE_SHARE = 0.05  # of the mean cluster
 _SURE = 2.0  # log odds, or about 7 to 1
 
 
 def verdict_in_words(evidence: float, clusters: Clusters, is_chosen: bool = False) -> str:
     """Say whether these are groups or slices, and which run into each other. No full stop."""
+    verdict = _groups_or_slices(evidence, clusters, is_chosen)
+    mass = clusters.mass
+    is_lone = (mass > 0) & (mass <= config.STRAY_NEIGHBOR) & (mass < _LONE_SHARE * mass.mean())
+    if clusters.is_weighted or not is_lone.any():
+        return verdict
+    named = listed([str(k) for k in np.flatnonzero(is_lone)], _PAIRS_SHOWN)
+    return f"{verdict}. Too few rows for a group, and maybe outliers: cluster {named}"
+
+
+def _groups_or_slices(evidence: float, clusters: Clusters, is_chosen: bool) -> str:
     c = np.count_nonzero(clusters.mass)
     if c == 1:
         chosen = "No evidence of groups: the rows look like one cloud"

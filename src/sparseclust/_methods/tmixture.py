@@ -39,6 +39,7 @@ class TMixture:
     m: float
     df: float | None  # None fits it
     covariance: Covariance
+    holds_shares_even: bool = False
 
     @property
     def is_gaussian(self) -> bool:
@@ -68,6 +69,8 @@ class TMixture:
         xp = namespace(stats.sums)
         n = xp.sum(stats.sizes, axis=-1)
         proportions = (stats.sizes + TRACE) / n[:, None]  # Eq. 3
+        if self.holds_shares_even:
+            proportions = xp.ones_like(proportions) / proportions.shape[-1]
         fit = self.covariance.fit(stats, params.means, columns)  # Eq. 7 and 8
         new = Components(fit.means, fit.covariances, proportions, params.df, fit.kept, fit.price)
         # The pass scored the old parameters, so it pays for their columns.

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._array.device import HOST, Host, to_host
-from .._array.ops import download
+from .._array.ops import download, total
 from .._data.blocks import LabelSums
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Output
@@ -21,7 +21,7 @@ from .._methods.student_t import Components, least_df
 from .._methods.tmixture import TMixture
 from .._search import config
 from .._search.candidates import Candidate
-from .._search.mixtures import selecting
+from .._search.mixtures import selecting, suited
 from .._search.plan import MeansPenalty, Plan
 from .._search.problem import Problem
 from .mixture_columns import choose_columns, means_lasso
@@ -32,6 +32,7 @@ from .workspace import Active, Workspace, workspace
 
 
 def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted:
+    plan = suited(plan, problem.space)
     method = plan.method
     assert isinstance(method, TMixture)
     # One stray row would set a Gaussian's variance. Heavy tails can bear it.
@@ -61,6 +62,9 @@ def refine_mixture(problem: Problem, candidate: Candidate, plan: Plan) -> Fitted
     run = solve(
         method, active.data, active.columns, components, stop, partial(plan.progress, "refine")
     )
+    if method.holds_shares_even:
+        sizes = run.stats.sizes + TRACE
+        run = replace(run, params=replace(run.params, proportions=sizes / total(sizes)))
 
     means = download(run.params.means)[0]
     if lasso is not None and penalty is not None and not penalty.refit:
@@ -146,7 +150,8 @@ def _widened(candidate: Candidate, work: Workspace, data: Dataset, method: TMixt
     means[..., at] = found.means
     variances = np.maximum(work.variance, work.scaling.floor)[None]
     variances[:, at] = found.covariances
-    df = found.df if method.df else np.maximum(found.df, least_df(work.n_rows, work.width, c))
+    least = least_df(work.n_rows, work.width, c)
+    df = np.array([method.df]) if method.df else np.maximum(found.df, least)
     kept = np.zeros((1, work.width), bool)
     kept[:, at] = found.kept
     put = data.put

@@ -18,6 +18,7 @@ from .._methods.student_t import Components, least_df
 from .._methods.tmixture import TMixture
 from . import config
 from .candidates import Candidate
+from .plan import Plan
 from .scalings import Scaling
 from .space import Scaled, Space
 
@@ -27,6 +28,18 @@ _FIRST_DF = 4.0  # heavy tails at first, so that outliers do not set the varianc
 class MixtureFit(NamedTuple):
     candidate: Candidate
     objective: float
+
+
+def suited(plan: Plan, space: Space) -> Plan:
+    """Keep a `Lasso*` mixture close to k-means on a table that is mostly zero.
+
+    Left free, EM gives most rows to one component, and the others to the rows with some rare word.
+    """
+    method = plan.method
+    is_ours = plan.means_penalty is not None and plan.seeding is None
+    if not (isinstance(method, TMixture) and is_ours and space.sample.mostly_zero):
+        return plan
+    return replace(plan, method=replace(method, df=method.df or math.inf, holds_shares_even=True))
 
 
 def variance_floor(space: Space, scaling: Scaling, c: int) -> Host:

@@ -6,6 +6,7 @@ from .._methods.tmixture import TMixture
 from . import config, mixture_search, weighted_search
 from .candidates import Candidate
 from .from_sketch import textbook_method
+from .mixtures import suited
 from .plan import Plan
 from .problem import Problem
 from .published import published
@@ -18,6 +19,7 @@ def search(problem: Problem, plan: Plan, rng: np.random.Generator, n: int = 1) -
     c = plan.n_clusters
     assert c is not None
     plan.progress("search")
+    plan = suited(plan, problem.space)
     if plan.seeding is None and c > config.FULL_POOL_CLUSTERS:
         return [crowded(problem, plan, c, rng)]
     if isinstance(plan.method, TMixture):
