@@ -260,10 +260,10 @@ def test_a_shallow_cell_takes_no_cluster_from_a_rare_type(seed):
     assert np.bincount(labels).min() > 100
 
 
-def short_documents(n=6000, c=5, p=4000):
+def short_documents(n=6000, length=33, c=5, p=4000):
     rng = np.random.default_rng(0)
     y = rng.integers(c, size=n)
-    rows = np.repeat(np.arange(n), 1 + rng.lognormal(3.5, 0.7, n).astype(int))
+    rows = np.repeat(np.arange(n), 1 + rng.lognormal(np.log(length), 0.7, n).astype(int))
     zipf = 1 / (3 + np.arange(p))
     topical = 1000 + 150 * y[rows] + rng.choice(150, len(rows), p=zipf[:150] / zipf[:150].sum())
     common = rng.choice(p, len(rows), p=zipf / zipf.sum())
@@ -280,9 +280,9 @@ def test_short_documents_keep_a_word_and_their_topic():
     assert all(x.effect * (x.fold_change - 1) >= 0 for x in markers)
 
 
-def test_a_mixture_finds_the_topics_of_short_documents():
-    X, y = short_documents()
-    assert ari(y, fit(sc.LassoTMixture, X, 5).labels_) > 0.8
+def test_a_mixture_finds_the_topics_of_documents_of_unequal_length():
+    X, y = short_documents(4000, length=70)
+    assert ari(y, fit(sc.LassoTMixture, X, 5).labels_) > 0.96
 
 
 def test_a_mixture_of_words_reports_its_shares_and_has_a_path():

@@ -57,7 +57,9 @@ def draw_by_chance(data: Dataset, chance: RowWeights, size: int, rng: np.random.
 
 def with_farthest(draw: Draw, table: Table) -> Draw:
     """Add the farthest rows of the table to a draw that may have missed them."""
-    if draw.is_whole:
+    counts = table.data.preparation and table.data.preparation.counts
+    # Documents all have length 1, so only rounding would tell which are farthest.
+    if draw.is_whole or (counts and counts.are_words):
         return draw
     far = table.farthest
     drawn = np.ones(len(draw.index)) if draw.weights is None else draw.weights

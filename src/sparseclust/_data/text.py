@@ -84,9 +84,9 @@ def numbers_as_text(column: Distinct, name: str | int) -> ValueError:
     value = next((x for x in texts if not _is_float(x)), None) or next(others)
     return ValueError(
         f"Column {name!r} holds numbers as text, or text among numbers, such as {value!r:.60}. "
-        "Give each answer its number, and NaN only to missing ones (read_csv has the options "
-        "decimal, thousands and na_values). If it is a category, name it in categorical_features "
-        "when you fit."
+        "Convert it to numbers, with NaN only for missing ones (read_csv has the options decimal, "
+        "thousands and na_values). If it is a category or a scale with words at its ends, name it "
+        "in categorical_features when you fit."
     )
 
 
