@@ -77,7 +77,8 @@ class LassoTMixture(_LassoMixture):
     m : float, default=1.5
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
     df : float or "auto", default="auto"
-        The degrees of freedom that all components share. "auto" fits them.
+        The degrees of freedom that all components share. "auto" fits them, but is infinite on a
+        wide table that is mostly zero.
     refit : bool, default=True
         Whether kept columns get unshrunk means. False shrinks them once by the lasso.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"

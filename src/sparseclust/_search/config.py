@@ -1,7 +1,7 @@
 """The thresholds and budgets of the search and the refinement, each with its reason.
 
 The score's own numbers are fitted, and are in `score.json`. A change here that alters the pool or
-a measure calls for `python bench/train_score.py`.
+a measure calls for `bench/train_score.py` and `bench/train_long.py`.
 """
 
 from .._methods.loop import Stop

@@ -1,6 +1,6 @@
 """The fitted score: a small network that predicts a candidate's ARI from its measures.
 
-`score.json` holds its numbers, and `bench/train_score.py` fits them.
+`score.json` holds its numbers, and `bench/train_score.py` and `train_long.py` fit them.
 """
 
 import numpy as np
