@@ -178,3 +178,10 @@ def test_a_huge_sparse_row_gets_a_cluster(kind):
     for method in methods(model):
         assert np.isfinite(method(sparse.csr_array(row))).all()
         np.testing.assert_allclose(method(sparse.csr_array(row)), method(row), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("n", "own_words"), [(8000, 200), (30_000, 2500)])
+@pytest.mark.parametrize("kind", [sc.LassoKMeans, sc.LassoTMixture])
+def test_topics_whose_words_are_rare_in_the_sample(kind, n, own_words):
+    X, y = documents(n, 50_000, own_words, zipf=False)
+    assert ari(y, fit(kind, X, 5).labels_) > 0.99

@@ -107,6 +107,7 @@ ALTERNATIVE_TEMPERATURE = 0.1  # flatter, since a user who asks for more doubts 
 SAME = 0.99  # the ARI from which two partitions are one, and the plainer model is taken
 SIMILAR = 0.94  # the same, for a plainer model that also scores about as well
 AS_WELL = 0.02  # of predicted ARI
+BLIND = 0.3  # the ARI with the embedding's groups, up to which the sample has not seen them
 SMALL_CLUSTER = 0.1  # of an even share of the rows
 SMALL_CLUSTER_LEAD = 10.0  # nats of dependence that overrule the score on such a cluster
 HANDFUL = 8  # rows of a long, wide table's sample, below which a cluster may be of far rows alone

@@ -9,6 +9,7 @@ from scipy.special import entr
 
 from .._array.device import Host
 from .._array.ops import TINY, one_hot
+from .blind_sample import beyond_the_sample
 from .boundaries import near_boundary
 from .candidates import LATENT_CLASSES, Candidate
 from .evidence import dependence, shape
@@ -27,10 +28,12 @@ _BATCH = 1 << 20  # partitions x clusters x (rows or columns)
 class Measured(NamedTuple):
     measures: Measures
     agreement: Host  # (s, s): the ARI of every two candidates
+    is_beyond_sample: Host  # (s,): whether only the embedding shows its groups
 
     def keeping(self, candidates: Host) -> "Measured":
         measures = {name: values[candidates] for name, values in self.measures.items()}
-        return Measured(measures, self.agreement[np.ix_(candidates, candidates)])
+        agrees = self.agreement[np.ix_(candidates, candidates)]
+        return Measured(measures, agrees, self.is_beyond_sample[candidates])
 
 
 def measure(space: Space, pool: Pool, c: int) -> Measured:
@@ -50,7 +53,8 @@ def measure(space: Space, pool: Pool, c: int) -> Measured:
     on_more_rows = [x.spans_all_columns and not space.sample.draw.is_whole for x in pool.candidates]
     measures["more rows"] = np.array(on_more_rows, float)
     measures = {name: np.nan_to_num(values) for name, values in measures.items()}
-    return Measured(measures, agreement(labels, labels, c)[np.ix_(sets, sets)])
+    agrees = agreement(labels, labels, c)[np.ix_(sets, sets)]
+    return Measured(measures, agrees, beyond_the_sample(space, pool.candidates, agrees, c))
 
 
 def of_partitions(space: Space, pool: Pool, labels: Host, c: int) -> Measures:

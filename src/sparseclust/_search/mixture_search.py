@@ -44,7 +44,12 @@ def search(
         return first
     pool = build_pool(inliers, options, c)
     measured = measure(inliers, pool, c)
-    order = score.rank(score.predicted(measured), measured.agreement, config.MIXTURE_STARTS)
+    scores = score.predicted(measured)
+    order = score.rank(scores, measured.agreement, config.MIXTURE_STARTS)
+    # A plainer k-means can stand for the one on more rows, but its mixture may not.
+    on_more_rows = measured.measures["more rows"] > 0
+    if on_more_rows.any() and not on_more_rows[order].any():
+        order.append(int(np.where(on_more_rows, scores, -np.inf).argmax()))
     starts = [with_best_small_clusters(inliers, pool.candidates[i], pool.candidates) for i in order]
     mixtures = first + fitter.from_candidates(starts, _robust_starts(space, c))
     measured = measure(inliers, replace(pool, candidates=mixtures + pool.candidates), c)

@@ -14,7 +14,8 @@ _LIKELIHOODS = ("dependence", "shape", "separation")
 
 
 def predicted(measured: Measured) -> Host:
-    return networks.shipped("score")(inputs(measured))
+    """Groups that the measures cannot see lead by the whole range of the ARI."""
+    return networks.shipped("score")(inputs(measured)) + measured.is_beyond_sample
 
 
 def inputs(measured: Measured) -> Measures:
