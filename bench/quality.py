@@ -66,7 +66,7 @@ def measure(method: str, task: Task, seed: int, auto: bool = False, n: int = 1) 
     scored = case.y >= 0
 
     def ari(labels: np.ndarray) -> float:
-        return adjusted_rand_score(case.y[scored], labels[scored])
+        return adjusted_rand_score(case.y[scored], np.asarray(labels)[scored])
 
     with warnings.catch_warnings(record=True) as caught, folds.unseen(task.table):
         warnings.simplefilter("always")
@@ -79,13 +79,13 @@ def measure(method: str, task: Task, seed: int, auto: bool = False, n: int = 1) 
     model = models[0]
     return Result(
         ari=ari(model.labels_),
-        labels=model.labels_,
+        labels=np.asarray(model.labels_),
         seconds=time.perf_counter() - start,
         f1=np.nan if case.informative is None else f1_score(case.informative, model.get_support()),
         kept=model.get_support().sum(),
         warned=any(issubclass(w.category, sc.NoStructureWarning) for w in caught),
         right_number=model.n_clusters_ == case.n_clusters,
-        flagged=model.outliers_[scored].mean(),
+        flagged=np.asarray(model.outliers_)[scored].mean(),
         best_of_three=max(ari(x.labels_) for x in models),
     )
 

@@ -56,12 +56,13 @@ class Table:
 
 
 def tables() -> list[Table]:
-    """Return the numeric tables, or none if SPARSECLUST_DATA is not set."""
+    """Return the numeric tables, but for synthetic shapes. There are none without the variable."""
     if not os.environ.get("SPARSECLUST_DATA"):
         return []
     folder = Path(os.environ["SPARSECLUST_DATA"])
     found = [Table(path, _family(path)) for path in sorted(folder.glob("*.npz"))]
-    return found + [Table(x, x.parent.name) for x in sorted(folder.parent.glob("corpus/*/*.npz"))]
+    found += [Table(x, x.parent.name) for x in sorted(folder.parent.glob("corpus/*/*.npz"))]
+    return [table for table in found if table.family != "shapes"]
 
 
 def counts() -> list[Table]:
