@@ -21,18 +21,18 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import sparseclust as sc
-from sparseclust._search import survey
+from sparseclust._input import inference
 
 OURS = ["LassoKMeans", "LassoFuzzyCMeans", "LassoTMixture"]
 
 
 def ari(table: real.Table, method: str, prepared: bool, as_counts: bool = True) -> float:
     case = table.load(prepared=prepared)
-    judge = survey.are_counts if as_counts else lambda _: False
+    judge = inference.may_be_counts if as_counts else lambda _: False
     with (
         warnings.catch_warnings(),
         folds.unseen(table),
-        mock.patch.object(survey, "are_counts", judge),
+        mock.patch.object(inference, "may_be_counts", judge),
     ):
         warnings.simplefilter("ignore")
         model = getattr(sc, method)(case.n_clusters, random_state=0).fit(case.X)

@@ -16,15 +16,17 @@ N_FOLDS = 5
 FOLDER = Path(__file__).with_name("fold_networks")
 
 
-@cache
-def _sources() -> list[str]:
-    """Ordered by family, so that each fold gets its share of every family."""
-    tables = sorted(real.tables(), key=lambda table: (table.family, table.name))
-    return list(dict.fromkeys(table.source for table in tables + real.mixed()))
+def assign() -> None:
+    """Deal the tables out by family, so that each fold gets its share of every family."""
+    tables = sorted(real.tables(), key=lambda table: (table.family, table.name)) + real.mixed()
+    sources = dict.fromkeys(table.source for table in tables)
+    assigned = {source: i % N_FOLDS for i, source in enumerate(sources)}
+    (FOLDER / "folds.json").write_text(json.dumps(assigned) + "\n")
 
 
 def fold_of(table: real.Table) -> int:
-    return _sources().index(table.source) % N_FOLDS
+    """No network has seen a table that came after the last refit, so any fold will do."""
+    return json.loads((FOLDER / "folds.json").read_text()).get(table.source, 0)
 
 
 @contextmanager
@@ -39,6 +41,8 @@ def write(name: str, whole: Network, each: list[Network]) -> None:
     """Store the network that ships, and those that have each left out a fold."""
     Path(networks.__file__).with_name(f"{name}.json").write_text(json.dumps(_fields(whole)) + "\n")
     (FOLDER / f"{name}.json").write_text(json.dumps(list(map(_fields, each))) + "\n")
+    by_fold.cache_clear()
+    networks.shipped.cache_clear()
 
 
 def _fields(network: Network) -> dict:

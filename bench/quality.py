@@ -210,7 +210,7 @@ def report_auto_on_real(seeds: range) -> None:
 
 
 def report_full_size(methods: list[str], seeds: range) -> None:
-    long = [table for table in real.tables() if len(np.load(table.path)["y"]) > real.MOST_ROWS]
+    long = [table for table in real.tables() if table.n_rows > real.MOST_ROWS]
     methods = [m for m in methods if m not in ("spectral", "Leiden")]
     rows = []
     for title, most in (("at most 1,500 rows", real.MOST_ROWS), ("all rows", None)):

@@ -35,6 +35,10 @@ class Table:
         related = re.match(RELATED, self.name)
         return related.group() if related else self.name
 
+    @property
+    def n_rows(self) -> int:
+        return len(np.load(self.path)["y"])
+
     def load(self, most_rows: int | None = MOST_ROWS, prepared: bool = True) -> Case:
         if self.family == "mixed":
             table = pd.read_csv(self.path)
@@ -95,7 +99,7 @@ def variant(table: Table, rng: Rng, prepared: bool = True) -> Case:
     X = X.toarray() if sparse.issparse(X) else X
     p = X.shape[1]
     if p > 1000:
-        X = X[:, rng.choice(p, min(p, rng.integers(1000, 4000)), replace=False)]
+        X = X[:, rng.choice(p, min(p, rng.integers(600, 2500)), replace=False)]
     elif p > 5 and rng.random() < 0.4:
         X = X[:, rng.choice(p, max(int(p * rng.uniform(0.3, 0.9)), 4), replace=False)]
     if p < 70 and rng.random() < 0.3:
@@ -113,7 +117,7 @@ def _some_rows(y: np.ndarray, rng: Rng) -> np.ndarray:
         sizes = np.minimum(sizes, 1.5 * sizes.min())
     elif balance < 0.5:
         sizes *= rng.uniform(0.2, 1, len(sizes))
-    sizes *= min(900 / sizes.sum(), 1) * rng.uniform(0.5, 1)
+    sizes *= min(800 / sizes.sum(), 1) * rng.uniform(0.5, 1)
     return np.sort(
         np.concatenate(
             [rows[: max(int(size), 12)] for rows, size in zip(members, sizes, strict=True)]

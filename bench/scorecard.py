@@ -7,6 +7,7 @@ them. No network is fitted on seeds below 1000.
 """
 
 import argparse
+import warnings
 from functools import partial
 
 import numpy as np
@@ -57,7 +58,7 @@ def on_real_tables(seed: int, details: bool) -> None:
 
 
 def on_long_tables(seed: int, details: bool) -> None:
-    tables = [x for x in real.tables() if len(np.load(x.path)["y"]) > LONG]
+    tables = [x for x in real.tables() if x.n_rows > LONG]
     few, every = (
         field(run(_tasks(tables, most), OURS[:1], [seed]), "ari").ravel()
         for most in (real.MOST_ROWS, None)
@@ -65,7 +66,9 @@ def on_long_tables(seed: int, details: bool) -> None:
     tasks = _tasks(tables, STEADY_ROWS)
     fits = run(tasks, OURS[:1], range(seed, seed + 3))[:, 0]
     pairs = [(0, 1), (0, 2), (1, 2)]
-    agree = np.array([[adjusted_rand_score(x[a].labels, x[b].labels) for a, b in pairs] for x in fits])
+    agree = np.array(
+        [[adjusted_rand_score(x[a].labels, x[b].labels) for a, b in pairs] for x in fits]
+    )
     columns = ["ARI, 1,500 rows", "ARI, 6,000 rows", "ARI, all rows", "two seeds disagree"]
     values = np.c_[few, field(fits, "ari").mean(axis=1), every, (agree < SAME).mean(axis=1)]
     if details:
@@ -127,6 +130,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--details", action="store_true", help="list every table")
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     print_machine()
     for name in args.only:
         PARTS[name](args.first_seed, args.details)

@@ -1,149 +1,69 @@
-"""Refit the search's score, and print what it reaches, cross-validated by table.
+"""The search's score, and the gate that decides when it has seen enough candidates."""
 
-    python bench/train_score.py              # writes score.json and its folds in fold_networks/
-    python bench/train_score.py --removals   # what each start and each measure is worth
-
-It needs torch, and SPARSECLUST_DATA with the corpus beside it. The score learns from the real
-tables, from tasks cut out of them, from `generated.py` and `mixed_tables.py`,
-and from the suites of `scenarios.py` on
-seeds that no report uses. A fold's score has seen no task from that fold's real tables.
-"""
-
-import argparse
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple
 
 import folds
-import generated
-import mixed_tables
 import numpy as np
-import quality
-import real
-import scenarios
 import torch
 import training
 from report import print_table
-from scenarios import Case, Rng
+from train_tables import SHARES, Task
 
 import sparseclust as sc
-from sparseclust import _fit
-from sparseclust._data.containers import read_input
-from sparseclust._estimators.columns import for_schema
-from sparseclust._methods.feature_weights import Lasso
+from sparseclust._numerics.partitions import adjusted_rand
 from sparseclust._search import score
-from sparseclust._search.measures import Measures, measure
+from sparseclust._search.cascade import STAGES
+from sparseclust._search.features import Features
+from sparseclust._search.gate import gate_inputs
 from sparseclust._search.networks import Network
-from sparseclust._search.partitions import agreement
-from sparseclust._search.plan import Plan
-from sparseclust._search.pool import Options, build_pool
-from sparseclust._search.space import Space
-from sparseclust._search.survey import surveyed
+from sparseclust._search.pool import Pool
 
-# Of the training loss.
-SHARES = {
-    "real": 0.2,
-    "variant": 0.3,
-    "generated": 0.4,
-    "suite": 0.1,
-    "in words": 0.1,
-    "mixed": 0.1,
-    "counts": 0.05,
-}
-RECIPE = training.Recipe(networks=5, units=16, steps=1500, decay=3e-4, first_output=0.02)
+RECIPE = training.Recipe(networks=5, units=16, steps=2000, decay=2e-4, first_output=0.02)
+GATE_RECIPE = training.Recipe(networks=4, units=16, steps=2000, decay=5e-4, first_output=0.1)
 UNIT = 0.2  # of ARI, that an output of 1 stands for
 NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is known by its levels
 SHARPNESS = 0.07  # of the softmax under which the chosen candidate's ARI is maximised
-FIRST_SEED = 1000
+PRICES = (0.001, 0.01)  # in ARI, of going on: for a table of few values, and of many
 
 
 @dataclass(frozen=True)
 class Example:
-    """The candidates for one table."""
+    """The candidates for one table, at one stage."""
 
     kind: str
-    fold: int  # -1 if every fold trains on it
-    inputs: Measures
+    fold: int
+    inputs: Features
     ari: np.ndarray
-    notes: dict  # for the reports
+    notes: dict
+
+    def chosen_ari(self, network: Network) -> float:
+        ranked = score.rank(
+            network(self.inputs), self.notes["agreement"], self.notes["plainness"], 1
+        )
+        return self.ari[ranked[0].position]
 
 
-def draw(kind: str, source, seed: int) -> tuple[Case, Rng]:
-    rng = np.random.default_rng([seed, *str(getattr(source, "name", "")).encode()])
-    if kind == "generated":
-        return generated.make(seed), rng
-    if kind == "counts":
-        return real.variant(source, rng, prepared=False), rng
-    if kind == "mixed":
-        return mixed_tables.make(seed), rng
-    if kind == "in words":
-        case = real.variant(source, rng)
-        return case if source.family == "mixed" else mixed_tables.partly_in_words(case, rng), rng
-    if kind == "suite":
-        return scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed), rng
-    return source.load() if kind == "real" else real.variant(source, rng), rng
-
-
-def space_of(case: Case, plan: Plan, rng: Rng) -> Space:
-    given = surveyed(read_input(case.X, None, None), plan)
-    plan = for_schema(plan, given.schema)
-    described = _fit.describe_and_draw(given.data, plan, rng)
-    return _fit.prepare(described, plan, rng).space.inliers
-
-
-def example(kind: str, source, seed: int) -> Example:
-    case, rng = draw(kind, source, seed)
-    return pooled(kind, case, folds.fold_of(source) if isinstance(source, real.Table) else -1, rng)
-
-
-def pooled(kind: str, case: Case, fold: int, rng: Rng) -> Example:
+def stages_of(task: Task) -> list[Example]:
+    """Run every stage, whatever the gate would say."""
+    case, _ = task.draw()
     c = case.n_clusters
-    plan = sc.LassoKMeans(c)._plan()
-    with np.errstate(all="ignore"):
-        space = space_of(case, plan, rng)
-        pool = build_pool(space, Options(Lasso(None), "auto", True, True, plan.progress), c)
-        measured = measure(space, pool, c)
-    y = case.y[space.sample.draw.index]
-    labels = np.array([candidate.labels[y >= 0] for candidate in pool.candidates])
-    ari = agreement(labels, y[None, y >= 0], c)[:, 0]
-    notes = {"measured": measured, "starts": np.array([x.start for x in pool.candidates])}
-    return Example(kind, fold, score.inputs(measured), ari, notes)
-
-
-def tasks(n_generated: int, variants: int = 10, suite_seeds: int = 5) -> list[tuple]:
-    def seeds(count: int) -> range:
-        return range(FIRST_SEED, FIRST_SEED + count)
-
-    recipes = [(suite, name) for suite, named in scenarios.SUITES.items() for name in named]
-    found = [("real", table, seed) for table in real.tables() for seed in seeds(1)]
-    for table in real.tables():
-        # Narrow tables are quick, and differ most from one task to the next.
-        count = 2 * variants + 2 if table.family == "tables" else variants
-        found += [("variant", table, seed) for seed in seeds(count)]
-    for table in real.tables() + real.mixed():
-        count = {"tables": variants, "mixed": 2 * variants}.get(table.family, 0)
-        found += [("in words", table, seed) for seed in seeds(count)]
-    found += [("counts", table, seed) for table in real.counts() for seed in seeds(variants)]
-    found += [("mixed", None, seed) for seed in seeds(n_generated // 5)]
-    found += [("suite", recipe, seed) for recipe in recipes for seed in seeds(suite_seeds)]
-    return found + [("generated", None, seed) for seed in seeds(n_generated)]
-
-
-class Problem(NamedTuple):
-    loss_of: Callable
-    names: list[str]
-    mean: np.ndarray
-    std: np.ndarray
+    found = []
+    with training.workbench(sc.LassoKMeans(c, random_state=task.seed), case.X, task) as bench:
+        pool = Pool(c)
+        for stage in STAGES:
+            pool = stage(bench, pool)
+            y = case.y[pool.candidates[0].representation.space.sample.draw.index]
+            ari = np.array([adjusted_rand(own[y >= 0], y[y >= 0]) for own in pool.labels])
+            notes = {"agreement": pool.agreement.astype("f4"), "plainness": pool.plainness()}
+            notes |= {"task": task, "leader": ari[pool.ranked(1)[0].position]}
+            notes["gate"] = None if stage is STAGES[-1] else gate_inputs(pool)
+            inputs = {name: x.astype("f4") for name, x in pool.inputs().items()}
+            found.append(Example(task.kind, task.fold, inputs, ari, notes))
+    return found
 
 
 def train(examples: list[Example]) -> Network:
-    network = training.descend(*problem_of(examples), RECIPE)
-    return replace(network, output=UNIT * network.output)
-
-
-def problem_of(examples: list[Example]) -> Problem:
     """Fit the differences in ARI within each pool, and the ARI of the candidate that is chosen."""
     inputs = [x.inputs for x in examples]
     names = list(inputs[0])
@@ -173,60 +93,58 @@ def problem_of(examples: list[Example]) -> Problem:
         chosen = torch.softmax((scores / SHARPNESS).masked_fill(~mask, -torch.inf), 1)
         return (share * error**2 - chosen * shortfall[batch]).sum(1).mean()
 
-    return Problem(loss_of, names, mean, std)
+    network = training.descend(loss_of, names, mean, std, RECIPE)
+    return replace(network, output=UNIT * network.output)
 
 
-def chosen_ari(examples: list[Example], networks: list[Network], without: str = "") -> dict:
-    """Return the winners' mean ARI for each kind of example, with a start left out."""
-    found: dict[str, list[float]] = {kind: [] for kind in SHARES}
-    for i, x in enumerate(examples):
-        stays = x.notes["starts"] != without
-        stays[0] |= not stays.any()
-        measured = x.notes["measured"].keeping(stays)
-        scores = networks[i % folds.N_FOLDS if x.fold < 0 else x.fold](score.inputs(measured))
-        found[x.kind].append(x.ari[stays][score.rank(scores, measured.agreement, 1)[0]])
-    return {kind: float(np.mean(values)) for kind, values in found.items() if values}
+def refit_score(tables: list[list[Example]]) -> None:
+    examples = [x for stages in tables for x in stages if np.ptp(x.ari) > 0]
+    folds.write("score", *training.train_all(train, examples))
 
 
-def print_removals(examples: list[Example], networks: list[Network]) -> None:
-    def means(networks: list[Network], without: str = "") -> np.ndarray:
-        return np.array(list(chosen_ari(examples, networks, without).values()))
-
-    whole = means(networks)
-    starts = sorted({name for x in examples for name in x.notes["starts"]})
-    rows = ([name, *(means(networks, name) - whole)] for name in starts)
-    print_table("Change in ARI without a start", ["start", *SHARES], [["none: ARI", *whole], *rows])
-    measures = sorted({score.measure_behind(name) for name in networks[0].inputs})
-    rows = ([name, *(means(blind(examples, networks, name)) - whole)] for name in measures)
-    print_table("Change in ARI with a measure held at its mean", ["measure", *SHARES], rows)
-
-
-def blind(examples: list[Example], networks: list[Network], name: str) -> list[Network]:
-    hidden = np.array([score.measure_behind(x) == name for x in networks[0].inputs])
-    pools = (np.column_stack(list(x.inputs.values())) for x in examples[::10])
-    mean = np.vstack(list(pools)).mean(axis=0) * hidden
-    return [
-        replace(x, hidden=x.hidden * ~hidden[:, None], bias=x.bias + mean @ x.hidden)
-        for x in networks
-    ]
+def gains(tables: list[list[Example]]) -> list[Example]:
+    """Return each decision of the gate, with what going on would gain beyond its price."""
+    found = []
+    for *early, last in tables:
+        reached = last.chosen_ari(folds.by_fold("score")[last.fold])
+        for x in early:
+            price = np.interp(x.notes["gate"]["values"], np.log([1e4, 1e6]), PRICES)
+            found.append(
+                replace(x, inputs=x.notes["gate"], ari=reached - x.notes["leader"] - price)
+            )
+    return found
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--generated", type=int, default=3000)
-    parser.add_argument("--cache", type=Path, help="a file that keeps the measured pools")
-    parser.add_argument("--removals", action="store_true", help="print these, and write nothing")
-    parser.add_argument("--quiet", action="store_true", help="skip the cross-validated fits")
-    args = parser.parse_args()
-    examples = training.collect(example, tasks(args.generated), args.cache)
-    whole, networks = training.train_all(train, examples)
-    if args.removals:
-        print_removals(examples, networks)
-        return
-    folds.write("score", whole, networks)
-    if not args.quiet:
-        quality.report_real(["LassoKMeans"], range(2), details=False)
+def train_gate(examples: list[Example]) -> Network:
+    """Classify by the sign of the gain, weighted by its size. That maximises the gain."""
+    names = list(examples[0].inputs)
+    X = np.array([[x.inputs[name] for name in names] for x in examples], "float32")
+    mean = X.mean(axis=0)
+    std = X.std(axis=0) + 1e-3
+    counts = Counter(x.kind for x in examples)
+    chances = torch.tensor([abs(x.ari) * SHARES[x.kind] / counts[x.kind] for x in examples])
+    sides = torch.tensor([1.0 if x.ari < 0 else -1.0 for x in examples])
+    X = torch.tensor((X - mean) / std)
+
+    def loss_of(predict):
+        batch = torch.multinomial(chances, 256, replacement=True)
+        odds = predict(X[batch] + 0.2 * torch.randn(len(batch), len(names)))
+        return torch.nn.functional.softplus(-sides[batch, None] * odds).mean()
+
+    return training.descend(loss_of, names, mean, std, GATE_RECIPE)
 
 
-if __name__ == "__main__":
-    main()
+def refit_gate(tables: list[list[Example]]) -> None:
+    folds.write("gate", *training.train_all(train_gate, gains(tables)))
+
+
+def report(tables: list[list[Example]]) -> None:
+    rows = {kind: [] for kind in SHARES}
+    for stages in tables:
+        ranks, gate = (folds.by_fold(name)[stages[0].fold] for name in ("score", "gate"))
+        ari = [x.chosen_ari(ranks) for x in stages]
+        stop = np.argmax([x.notes["gate"] is None or gate(x.notes["gate"])[0] > 0 for x in stages])
+        rows[stages[0].kind].append([*ari, ari[stop], stages[-1].ari.max(), stop == 0, stop == 1])
+    headings = ["kind", "first start", "core", "all", "gated", "best", "stop first", "stop second"]
+    means = ([f"{kind} ({len(x)})", *np.mean(x, axis=0)] for kind, x in rows.items() if x)
+    print_table("ARI on the sample, cross-validated", headings, means)

@@ -1,17 +1,13 @@
-"""Refit the verdict, and print how often it errs, cross-validated by table.
+"""The verdict's network.
 
-    python bench/train_verdict.py    # writes verdict.json and its folds in fold_networks/
-
-It needs torch, and SPARSECLUST_DATA with the corpus beside it. It learns from fits of `clouds.py`,
-and from fits that recover groups: in `generated.py`, the suites, the real tables and tasks cut out
-of them. The estimator and the number of clusters vary.
+It learns from fits of `clouds.py`, and from fits that recover groups: in `generated.py`, the
+suites, the real tables and tasks cut out of them. The estimator and
+the number of clusters vary.
 """
 
-import argparse
 import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from pathlib import Path
 from unittest import mock
 
 import clouds
@@ -29,9 +25,9 @@ from tables import Blobs
 
 import sparseclust as sc
 from sparseclust import _fit
-from sparseclust._search import config, verdict
 from sparseclust._search.networks import Network
-from sparseclust._search.signs import Signs, against_cloud, signs
+from sparseclust._selection import verdict
+from sparseclust._selection.signs import Signs, against_cloud, signs
 
 # Of the training loss. The clouds' share is their chance before any sign is seen.
 SHARES = {"cloud": 0.4, "generated": 0.35, "suite": 0.07, "variant": 0.08, "real": 0.1}
@@ -81,7 +77,7 @@ def patterns(rng: Rng) -> Case:
     return Case(np.c_[X, rng.normal(size=(len(y), rng.integers(1, 6)))], y)
 
 
-def task(kind: str, source, seed: int, rng: Rng) -> tuple[Case, int]:
+def table_of(kind: str, source, seed: int, rng: Rng) -> tuple[Case, int]:
     if source == "many":
         return many_clusters(rng, kind != "cloud")
     other = generated.pick(rng, {2: 4, 3: 4, 4: 3, 5: 2, 6: 1, 8: 2, 12: 1, 20: 0.4, 32: 0.2})
@@ -101,7 +97,7 @@ def task(kind: str, source, seed: int, rng: Rng) -> tuple[Case, int]:
 def judged(kind: str, source, seed: int) -> tuple | None:
     """Return what a fit hands to the verdict, unless it has missed the table's groups."""
     rng = np.random.default_rng([seed, *f"{kind} {getattr(source, 'name', source)}".encode()])
-    case, c = task(kind, source, seed, rng)
+    case, c = table_of(kind, source, seed, rng)
     estimator = sc.KMeans if source == "many" else generated.pick(rng, ESTIMATORS)
     estimator = sc.LassoKMeans if kind == "real" else estimator
     blank = verdict.Verdict(1.0, np.empty((0, 2), int))
@@ -120,8 +116,9 @@ def judged(kind: str, source, seed: int) -> tuple | None:
     return spy.call_args.args if np.ptp(spy.call_args.args[1]) else None
 
 
-def example(kind: str, source, seed: int, given: tuple | None = None) -> Example | None:
-    given = given or judged(kind, source, seed)
+def example(task: tuple) -> Example | None:
+    kind, source, seed = task
+    given = judged(kind, source, seed)
     if given is None:
         return None
     is_real = isinstance(source, real.Table)
@@ -179,7 +176,7 @@ def odds_of(network: Network, example: Example) -> float:
         np.array([network(defaultdict(float, view))[0] for view in views])
         for views in (example.uncompared, example.views)
     )
-    return np.where(first < config.BEYOND_DOUBT, full, first).max()
+    return np.where(first < verdict._BEYOND_DOUBT, full, first).max()
 
 
 def refit(examples: list[Example]) -> list[Network]:
@@ -192,15 +189,3 @@ def refit(examples: list[Example]) -> list[Network]:
     rows = ([kind, len(own), np.mean(own)] for kind, own in warns.items())
     print_table("Cross-validated", ["kind", "fits", "share that warn"], rows)
     return by_fold
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=2000, help="of clouds, and of other tables")
-    parser.add_argument("--cache", type=Path, help="a file that keeps the signs")
-    args = parser.parse_args()
-    refit(training.collect(example, tasks(args.count), args.cache))
-
-
-if __name__ == "__main__":
-    main()

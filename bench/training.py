@@ -1,17 +1,22 @@
-"""What the commands that fit the three networks share."""
+"""What the fits of the four networks share."""
 
 import pickle
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import folds
 import numpy as np
 import real
 import torch
 from joblib import Parallel, delayed
+from joblib.externals.loky import get_reusable_executor
 
 from sparseclust._search.networks import Network
+from sparseclust._search.workbench import Workbench
 
 
 class Recipe(NamedTuple):
@@ -22,13 +27,31 @@ class Recipe(NamedTuple):
     first_output: float  # the deviation that the output weights are drawn with
 
 
-def collect(example: Callable, tasks: list[tuple], cache: Path | None) -> list:
+@contextmanager
+def workbench(estimator, X, task) -> Iterator[Workbench]:
+    """Search under the networks so far. To these, a feature that has since gone counts as 0."""
+    call = Network.__call__
+
+    def tolerant(network: Network, named: dict) -> np.ndarray:
+        return call(network, defaultdict(lambda: 0 * next(iter(named.values())), named))
+
+    with (
+        folds.unseen(task.table),
+        mock.patch.object(Network, "__call__", tolerant),
+        estimator._job(X, None) as job,
+    ):
+        yield Workbench.of(job.readings, job.plan.request, job.rng)
+
+
+def collect(example: Callable, tasks: list, cache: Path | None) -> list:
     """Return the example of each task that gives one, from the cache if that exists."""
     if not real.tables():
         raise SystemExit("SPARSECLUST_DATA is not set")
     if cache and cache.exists():
         return pickle.loads(cache.read_bytes())
-    found = Parallel(-1, verbose=1)(delayed(example)(*task) for task in tasks)
+    # New workers, which read the networks as they now are.
+    get_reusable_executor().shutdown()
+    found = Parallel(-1, verbose=1)(delayed(example)(task) for task in tasks)
     examples = [x for x in found if x is not None]
     if cache:
         cache.write_bytes(pickle.dumps(examples))

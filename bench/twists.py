@@ -63,7 +63,7 @@ def rare(rng: Rng) -> Case:
     n = between(rng, 4000, 300_000)
     shares = np.ones(rng.integers(3, 8))
     shares[0] = between(rng, 40, 300) / n * (len(shares) - 1)
-    return _scored_evenly(obvious(rng, n, shares, gap=rng.uniform(7.5, 9)), rng)
+    return obvious(rng, n, shares, gap=rng.uniform(7.5, 9))
 
 
 def rare_in_dask(rng: Rng) -> Case:
@@ -206,5 +206,7 @@ TWISTS: dict[str, Callable[[Rng], Case]] = {
 }
 
 
-def make(name: str, seed: int) -> Case:
-    return TWISTS[name](np.random.default_rng([seed, 23, *name.encode()]))
+def make(name: str, seed: int, scores_all: bool = False) -> Case:
+    rng = np.random.default_rng([seed, 23, *name.encode()])
+    case = TWISTS[name](rng)
+    return _scored_evenly(case, rng) if name.startswith("rare") and not scores_all else case

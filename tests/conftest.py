@@ -7,7 +7,7 @@ from helpers import DEVICES, ESTIMATORS, Backend
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from sparseclust._data import containers
+from sparseclust._input import containers
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("quick")

@@ -9,15 +9,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 import sparseclust as sc
-from sparseclust import _fit
 from sparseclust._array.backends import resolve
 from sparseclust._array.device import HOST, Device, device_of
 from sparseclust._array.device import to_host as host
-from sparseclust._data.containers import read_input
+from sparseclust._input.containers import read_input
+from sparseclust._search.cascade import STAGES
+from sparseclust._search.pool import Pool
+from sparseclust._search.workbench import Workbench
 
 ESTIMATORS = [getattr(sc, name) for name in sc.__all__ if name.endswith(("Means", "Mixture"))]
 HEADLINE = [sc.LassoKMeans, sc.LassoFuzzyCMeans, sc.LassoTMixture]
-# One for each route through the pipeline: the pool, the mixtures and the textbook start.
+# One for each family, and one whose search ends with the first start.
 FAMILIES = [sc.LassoFuzzyCMeans, sc.LassoTMixture, sc.KMeans]
 # Between them, every membership rule, weight rule and covariance.
 RULES = [
@@ -141,9 +143,19 @@ def assert_same_fit(a, b, tolerance=1e-8):
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, err_msg=name)
 
 
-def problem_of(estimator, X):
-    """Return the described and sampled table, and the estimator's plan."""
-    plan = estimator._plan()
-    rng = np.random.default_rng(0)
-    described = _fit.describe_and_draw(read_input(X, None, None).data, plan, rng)
-    return _fit.prepare(described, plan, rng), plan
+def workbench_of(estimator, X):
+    """Return the described table, ready for the stages of the search."""
+    data = read_input(X, None, None).data
+    return Workbench.of([data], estimator._plan().request, np.random.default_rng(0))
+
+
+def space_of(X, c=3):
+    return workbench_of(sc.LassoKMeans(c), X).wide.space
+
+
+def pool_of(X, c=3, stages=STAGES):
+    bench = workbench_of(sc.LassoKMeans(c), X)
+    pool = Pool(c)
+    for stage in stages:
+        pool = stage(bench, pool)
+    return pool

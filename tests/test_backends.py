@@ -25,7 +25,7 @@ import sparseclust as sc
 from sparseclust._array import ops
 from sparseclust._array.device import Device
 from sparseclust._data.column_stats import describe
-from sparseclust._data.containers import read_input
+from sparseclust._input.containers import read_input
 
 
 @cache

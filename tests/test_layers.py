@@ -14,12 +14,15 @@ LAYERS = [
     "_array",
     "_data",
     "_methods",
+    "_numerics",
     "_search",
-    "_refine",
+    "_selection",
+    "_families",
     "_fit",
     "_stream",
+    "_input",
     "_estimators",
-    "_inspect",
+    "_explain",
     "_io",
 ]
 MODULES = {
@@ -60,3 +63,9 @@ def test_imports_go_down(module):
 def test_no_modules_import_each_other():
     graph = {module: set(imports(module, ast.iter_child_nodes)) for module in MODULES}
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(MODULES)
+
+
+@pytest.mark.parametrize("module", [x for x in sorted(MODULES) if layer(x) <= LAYERS.index("_fit")])
+def test_only_a_family_knows_itself(module):
+    families = {x.split(".")[2] for x in imports(module) if x.count(".") > 2 and "._families." in x}
+    assert families <= set(module.split("."))

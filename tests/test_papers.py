@@ -11,7 +11,9 @@ from sklearn.metrics import f1_score
 import sparseclust as sc
 from sparseclust import datasets, metrics
 from sparseclust._estimators.papers import METHODS
-from sparseclust._search import kmeans, score, seeding
+from sparseclust._families import seeding
+from sparseclust._numerics import kmeans
+from sparseclust._search import score
 
 GENERATORS = {
     datasets.make_shifted_groups: ((60, 25), 3, 5, 0),

@@ -21,7 +21,7 @@ from test_counts import cells
 import sparseclust as sc
 from sparseclust._array import csr
 from sparseclust._array.device import HOST, device_of
-from sparseclust._data.containers import read_input
+from sparseclust._input.containers import read_input
 
 pytestmark = pytest.mark.parametrize(
     "name", [name for name in DEVICES if name.startswith(("torch", "cupy"))]

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.special import entr
 
 import sparseclust as sc
-from sparseclust.metrics import partition_coefficient, partition_entropy, xie_beni
+from sparseclust._explain.validity import partition_coefficient, partition_entropy, xie_beni
 
 
 @pytest.fixture

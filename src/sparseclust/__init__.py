@@ -16,13 +16,13 @@ from ._estimators.mixtures import (
 from ._estimators.papers import from_paper
 from ._estimators.sparse import SparseFuzzyCMeans, SparseKMeans, SparsePossibilisticCMeans
 from ._estimators.textbook import FuzzyCMeans, KMeans, PossibilisticCMeans
-from ._inspect.alternatives import alternatives
-from ._inspect.annotate import annotate
-from ._inspect.curves import gap_statistic, penalty_path
-from ._inspect.stability import stability
+from ._explain.alternatives import alternatives
+from ._explain.annotate import annotate
+from ._explain.curves import gap_statistic, penalty_path
+from ._explain.stability import stability
 from ._io.storage import load, save
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 __all__ = [
     "FuzzyCMeans",
     "FuzzyGaussianMixture",

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 
 from ._array.device import Host, to_host
-from ._inspect.validity import partition_coefficient, partition_entropy, xie_beni
+from ._explain.validity import partition_coefficient, partition_entropy, xie_beni
 
 __all__ = [
     "accuracy_rate",

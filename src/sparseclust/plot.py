@@ -17,10 +17,10 @@ from ._estimators.base import BaseClusterer
 from ._estimators.checks import check_integer
 from ._estimators.markers import markers
 from ._estimators.wording import printable
-from ._inspect.curves import PenaltyPath
+from ._explain.curves import PenaltyPath
 from ._methods.models import MixtureModel
 from ._methods.outliers import THRESHOLD
-from ._search.gap import GapCurve
+from ._selection.gap import GapCurve
 
 try:
     from matplotlib import colormaps, pyplot

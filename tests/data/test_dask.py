@@ -26,8 +26,8 @@ from scipy import sparse
 
 import sparseclust as sc
 from sparseclust._array.device import device_of
-from sparseclust._data.containers import read_input
 from sparseclust._data.dask_arrays import DaskDataset
+from sparseclust._input.containers import read_input
 
 
 @each(RULES)

@@ -17,7 +17,7 @@ from helpers import (
 import sparseclust as sc
 from sparseclust._array.device import Device
 from sparseclust._array.ops import label_totals
-from sparseclust._data.containers import read_input
+from sparseclust._input.containers import read_input
 
 
 def weights_on(backend, weights):

@@ -2,40 +2,40 @@
 
 import numpy as np
 import pytest
-from helpers import host, three_groups
+from helpers import host, space_of, three_groups
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from sparseclust._data.cluster_stats import cluster_stats
 from sparseclust._data.column_stats import describe
-from sparseclust._data.containers import read_input
-from sparseclust._data.draw import draw_rows, with_farthest
-from sparseclust._data.principal import principal_scores
+from sparseclust._data.draw import draw_rows
 from sparseclust._data.row_weights import RowWeights
-from sparseclust._data.sample import take_sample
-from sparseclust._data.transform import Asinh, Transform
+from sparseclust._data.transform import Asinh, RowStep, Transform
+from sparseclust._input.containers import read_input
+from sparseclust._numerics.principal import principal_scores
+from sparseclust._search import problem
 
 
 def dataset(X, weights=None):
     return read_input(X, None, None, weights).data
 
 
-def sample_of(X, c=3, size=2048):
-    rng = np.random.default_rng(0)
-    table = describe(dataset(X))
-    return take_sample(table, with_farthest(draw_rows(table.data, size, rng), table), c, rng)
+def sample_of(X, c=3):
+    return space_of(X, c).sample
 
 
-@pytest.mark.parametrize("unit_rows", [False, True])
-def test_a_transform_is_its_formula_on_dense_and_sparse_blocks(backend, unit_rows, rng):
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
+def test_a_transform_is_its_formula_on_dense_and_sparse_blocks(backend, metric, rng):
     X = rng.exponential(size=(40, 6)) * (rng.random((40, 6)) < 0.6)
     X[3] = 0
     asinh = Asinh(np.array([0.1, 0, -1]), np.array([0.5, 0, 2]))
     transform = Transform(
-        np.array([0, 2, 5]), np.array([1, 2, 3.0]), np.array([2, 1, 0.5]), asinh, unit_rows
+        np.array([0, 2, 5]), np.array([1, 2, 3.0]), np.array([2, 1, 0.5]), asinh, RowStep(metric)
     )
-    rows = (normalize(X) if unit_rows else X)[:, [0, 2, 5]]
+    centred = X - X.mean(axis=1, keepdims=True)
+    rows = {"euclidean": X, "cosine": normalize(X), "correlation": normalize(centred)}[metric]
+    rows = rows[:, [0, 2, 5]]
     curved = np.c_[
         np.arcsinh((rows[:, 0] - 0.1) / 0.5), rows[:, 1], np.arcsinh((rows[:, 2] + 1) / 2)
     ]
@@ -100,7 +100,7 @@ def test_the_sample_is_the_same_from_every_container_and_device(backend):
         sample = sample_of(held)
         np.testing.assert_array_equal(sample.draw.index, sample_of(X).draw.index)
         np.testing.assert_array_equal(sample.X, X[sample.draw.index])
-    np.testing.assert_allclose(sample.lengths, np.linalg.norm(sample.X.astype(float), axis=1))
+    np.testing.assert_allclose(sample.lengths(), np.linalg.norm(sample.X.astype(float), axis=1))
 
 
 def test_a_wide_sample_keeps_the_columns_that_move_together(rng):
@@ -110,10 +110,11 @@ def test_a_wide_sample_keeps_the_columns_that_move_together(rng):
     assert set(range(5000, 5004)) <= set(sample.columns)
 
 
-def test_the_embedding_reads_more_rows_until_a_thin_signal_shows(rng):
+def test_the_embedding_reads_more_rows_until_a_thin_signal_shows(rng, monkeypatch):
     y = rng.integers(10, size=20_000)
     X = rng.standard_normal((20_000, 400), "f4") + rng.normal(0, 0.14, (10, 400)).astype("f4")[y]
-    sample = sample_of(X, 10, size=500)
+    monkeypatch.setattr(problem, "sample_size", lambda c: 500)
+    sample = sample_of(X, 10)
 
     def explained(scores):
         labels = y[sample.draw.index]

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 
 from sparseclust._array.ops import product
 from sparseclust._data.blocks import Block
-from sparseclust._data.containers import read_input
 from sparseclust._data.dataset import Dataset
+from sparseclust._input.containers import read_input
 from sparseclust._methods.assignment import Assignment
 from sparseclust._methods.kernels import Distances
 

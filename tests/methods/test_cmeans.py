@@ -16,7 +16,7 @@ from sparseclust._methods.cmeans import CMeans, Params
 from sparseclust._methods.feature_weights import Frozen, L1Bound, Lasso, Unweighted
 from sparseclust._methods.loop import Columns, Stop, solve
 from sparseclust._methods.memberships import Fuzzy, Hard, Possibilistic
-from sparseclust._search.penalty import discovery_penalty
+from sparseclust._numerics.penalty import discovery_penalty
 
 RULES = [Hard(), Fuzzy(2), Fuzzy(1.4), Possibilistic(2, True, 1.5), Possibilistic(1.5, False, 1.5)]
 

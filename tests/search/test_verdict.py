@@ -10,8 +10,9 @@ from helpers import (
     ari,
     each,
     fit,
-    problem_of,
+    space_of,
     three_groups,
+    workbench_of,
 )
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -19,15 +20,15 @@ from scipy.stats import norm
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_blobs
 
 import sparseclust as sc
-from sparseclust._methods.feature_weights import Lasso
-from sparseclust._search import n_clusters, networks
-from sparseclust._search.cloud import simulated_cloud
-from sparseclust._search.pool import Options
-from sparseclust._search.shapes import normal_scores
-from sparseclust._search.signs import against_cloud, signs
-from sparseclust._search.trees import merge_tree
-from sparseclust._search.valleys import valleys
-from sparseclust._search.verdict import verdict, views
+from sparseclust._numerics.merging import merges
+from sparseclust._numerics.shapes import normal_scores
+from sparseclust._search import networks
+from sparseclust._search.score import with_shortfalls
+from sparseclust._selection import n_clusters
+from sparseclust._selection.cloud import simulated_cloud
+from sparseclust._selection.signs import against_cloud, signs
+from sparseclust._selection.valleys import valleys
+from sparseclust._selection.verdict import verdict, views
 
 
 def one_trait(rng, n=1500, p=12):
@@ -43,10 +44,6 @@ CLOUDS = {
     "regions": lambda rng: np.c_[one_trait(rng, 600), np.eye(4)[rng.integers(4, size=600)]],
     "one column": lambda rng: rng.lognormal(size=(800, 1)),
 }
-
-
-def space_of(X, c=3):
-    return problem_of(sc.LassoKMeans(c), X)[0].space
 
 
 class TestVerdict:
@@ -105,10 +102,10 @@ class TestVerdict:
         for rows in (np.arange(360) // 3, rng.integers(120, size=400)):
             assert fit(sc.LassoKMeans, X[rows], "auto").n_clusters_ == (3 if gap else 1)
 
-    def test_the_clearance_of_a_halved_gaussian(self):
+    def test_the_margin_of_a_halved_gaussian(self):
         x = norm.ppf((np.arange(4000) + 0.5) / 4000)
         found = valleys(x[:, None], (x > 0) * 1, None)
-        assert found.clearance[0, 1] == pytest.approx((2 / (np.pi - 2)) ** 0.5, rel=0.01)
+        assert found.margin[0, 1] == pytest.approx((2 / (np.pi - 2)) ** 0.5, rel=0.01)
         assert found.depth[0, 1] < 0
 
     def test_the_simulated_cloud_has_the_correlations_of_the_ranks(self, rng):
@@ -186,13 +183,13 @@ class TestNumberOfClusters:
 
     def test_the_tree_is_wards(self, rng):
         points = rng.normal(size=(30, 3))
-        tree = merge_tree(points, np.ones(30))
+        tree = merges(points, np.ones(30))
         theirs = linkage(points, "ward")
-        np.testing.assert_allclose(tree.costs[:1:-1], theirs[:, 2] ** 2 / 2, rtol=1e-6)
+        np.testing.assert_allclose(tree.costs, theirs[:, 2] ** 2 / 2, rtol=1e-6)
         for c in (2, 7, 20):
-            assert ari(fcluster(theirs, c, "maxclust"), tree.labels(np.arange(30), c)) == 1
+            assert ari(fcluster(theirs, c, "maxclust"), tree.owners(c)) == 1
 
-    def test_the_shipped_network_fits_todays_measures(self):
-        options = Options(Lasso(None), "auto", True, True, lambda stage: None)
-        found = n_clusters.cuts(space_of(three_groups()[0], 8), options)
-        assert set(networks.shipped("numbers").inputs) == set(n_clusters.inputs(found))
+    def test_the_shipped_network_fits_todays_features(self):
+        bench = workbench_of(sc.LassoKMeans("auto"), three_groups()[0])
+        found = n_clusters.cuts(n_clusters.first_guess(bench))
+        assert set(networks.shipped("numbers").inputs) == set(with_shortfalls(found.features))

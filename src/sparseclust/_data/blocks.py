@@ -160,6 +160,16 @@ class Block:
         sizes = self.holding(xp.abs(self.values)).row_totals()
         return self.holding(self.values / self.by_row(xp.where(sizes > 0, sizes, 1.0))).normalised()
 
+    def less_row_means(self, used: Array | None) -> Self:
+        """Centre each dense raw row on its known cells, in the columns that are 1 in `used`."""
+        Z = self.Z
+        cells = full((1, Z.shape[-1]), 1.0, Z) if used is None else used
+        cells = cells if self.known is None else cells * self.known.Z
+        # The second round takes off the first one's rounding, which a flat row would blow up.
+        for _ in range(2):
+            Z = (Z - total(Z) / at_least(total(cells), 1.0)) * cells
+        return self.holding(Z)
+
     def normalised(self) -> Self:
         """Like `unit_rows`, for values that are safe to square."""
         squares = self.holding(self.values * self.values).row_totals()

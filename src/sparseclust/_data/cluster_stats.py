@@ -1,7 +1,7 @@
 """The size and mean of each cluster over all columns, and the order of the clusters."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
@@ -64,7 +64,7 @@ def cluster_stats(
     over, scale = over.unscaled()
     summed = over.transform.on(data.device, data.dtype)
     seen = data.transform.on(data.device, data.dtype)
-    rows = replace(over.raw(), dtype=data.dtype)
+    rows = data.raw()
     totals = rows.reduce(lambda block: sums(seen(block), summed(block)))
     return ClusterStats.fetched(totals, scale)
 

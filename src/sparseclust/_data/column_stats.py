@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._array.device import Array, Host, namespace, to_host
+from .._array.csr import moved
+from .._array.device import HOST, Array, Host, namespace, to_host
 from .._array.ops import TINY, at_least, download, largest, total
-from .blocks import Block
-from .dataset import Dataset, Placed
+from .blocks import Block, SparseBlock
+from .dataset import Dataset, Kernel, Placed
 from .row_weights import RowWeights
 from .sums import add_up
 from .transform import Transform
@@ -31,7 +33,7 @@ class _PowerSums(NamedTuple):
     squares: Array
 
 
-class _Farthest(NamedTuple):
+class Farthest(NamedTuple):
     rows: Host
     norms: Host
 
@@ -171,28 +173,24 @@ def _pilot_transform(data: Dataset) -> tuple[Transform, bool]:
     return data.transform.then(center, scale), bool(counts.min() < len(X))
 
 
-def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
+def _scan(data: Dataset) -> tuple[_PowerSums, Farthest]:
     """Return the power sums of the transformed columns, and the rows of largest norm."""
     data, scale = replace(data, n_clusters=1).unscaled()
     weights = data.put(scale[None, :] ** -2.0)
     widest = data.device.widest
     xp = data.device.xp
 
-    def visit(run: Iterator[Placed]) -> tuple[_PowerSums, _Farthest]:
+    def visit(run: Iterator[Placed]) -> tuple[_PowerSums, Farthest]:
         terms = []
         norms = []
         for span, block in run:
             squares = block.squared()
             terms.append(_power_sums(block, squares))
-            own = squares.dot(weights)[0, :]
-            norms.append(own if block.weights is None else xp.where(block.weights > 0, own, -1.0))
+            norms.append(_of_counted_rows(squares.dot(weights)[0, :], block))
             stop = span.stop
-        joined = xp.concat(norms)
-        top = largest(joined, N_FARTHEST)
-        farthest = _Farthest(stop - joined.shape[0] + top, xp.take(joined, top))
-        return add_up(terms, data.device, widest), farthest
+        return add_up(terms, data.device, widest), _largest_of(norms, stop, N_FARTHEST)
 
-    def collect(parts: Iterator[tuple[_PowerSums, _Farthest]]) -> tuple[_PowerSums, _Farthest]:
+    def collect(parts: Iterator[tuple[_PowerSums, Farthest]]) -> tuple[_PowerSums, Farthest]:
         found = []
 
         def sums() -> Iterator[_PowerSums]:
@@ -208,10 +206,64 @@ def _scan(data: Dataset) -> tuple[_PowerSums, _Farthest]:
     return sums, farthest._replace(rows=data.first_row + farthest.rows)
 
 
-def _farthest_of(parts: Sequence[_Farthest]) -> _Farthest:
+def farthest_rows(data: Dataset, kernel: Kernel, count: int) -> Farthest:
+    """Return the rows for which a kernel gives most, in one pass."""
+
+    def visit(run: Iterator[Placed]) -> Farthest:
+        placed = [(span, _of_counted_rows(kernel(block), block)) for span, block in run]
+        return _largest_of([norms for _, norms in placed], placed[-1][0].stop, count)
+
+    def of_part(part: Dataset) -> Farthest:
+        found = _farthest_of(part.scan(visit, list), count)
+        return found._replace(rows=part.first_row + found.rows)
+
+    return _farthest_of(data.each(of_part), count)
+
+
+def _of_counted_rows(norms: Array, block: Block) -> Array:
+    return (
+        norms if block.weights is None else namespace(norms).where(block.weights > 0, norms, -1.0)
+    )
+
+
+def _largest_of(norms: list[Array], stop: int, count: int) -> Farthest:
+    """Take the norms of adjacent blocks, the last of which ends at row `stop`."""
+    xp = namespace(norms[0])
+    joined = xp.concat(norms)
+    top = largest(joined, count)
+    return Farthest(stop - joined.shape[0] + top, xp.take(joined, top))
+
+
+def _farthest_of(parts: Sequence[Farthest], count: int = N_FARTHEST) -> Farthest:
     """Join them on the host. A norm below 0 is of a row that does not count."""
     xp = namespace(parts[0].rows)
     rows, norms = (to_host(xp.concat(field)) for field in zip(*parts, strict=True))
-    top = np.sort(largest(norms, N_FARTHEST))
+    top = np.sort(largest(norms, count))
     top = top[norms[top] >= 0]
-    return _Farthest(rows[top], norms[top])
+    return Farthest(rows[top], norms[top])
+
+
+def count_distinct(table: Table, X: Host, enough: int) -> int:
+    """Count the table's distinct rows, up to `enough`. The sample X nearly always shows as many."""
+    if any(len(np.unique(column)) >= enough for column in X.T[:8]):
+        return enough
+    if len(np.unique(X[: 16 * enough], axis=0)) >= enough:
+        return enough
+    found = np.concatenate(table.data.each(partial(_some_distinct, enough)))
+    return min(len(np.unique(found, axis=0)), enough)
+
+
+def _some_distinct(enough: int, data: Dataset) -> Host:
+    mixers = np.sin(np.outer([1, 2**0.5], 1 + np.arange(data.transform.width)))
+    found: list[Host] = []
+    # Without a centre, a sparse block has no offset that could differ from block to block.
+    transform = data.transform.about_zero() if data.source.is_sparse else data.transform
+    for block in data.through(transform).blocks():
+        # Equal sparse rows give equal products to the last bit; dense ones need not.
+        is_sparse = isinstance(block, SparseBlock)
+        Z = moved(block.Z, HOST) @ mixers.T if is_sparse else to_host(block.dense())
+        Z = Z if block.weights is None else Z[to_host(block.weights) > 0]
+        found = [np.unique(np.concatenate([*found, Z]), axis=0)[:enough]]
+        if len(found[0]) == enough:
+            break
+    return found[0]

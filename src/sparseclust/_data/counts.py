@@ -11,7 +11,6 @@ from .._array.device import Array, Device, Host, namespace
 from .._array.ops import TINY, at_least
 from .blocks import Block
 
-FEWEST_COLUMNS = 100
 _SPARSE = 0.12  # the share of non-zeros; digits in black and white have more
 _UNEQUAL_TOTALS = 0.1  # their coefficient of variation
 _LEAST_SIZE = 0.5  # of the mean cell's, so that a nearly empty one is not blown up into a stray
@@ -68,8 +67,15 @@ def require_counts(values: Array) -> None:
 
 
 def may_be_counts(X: Host) -> bool:
-    """Judge by a few rows."""
-    return X.shape[1] >= FEWEST_COLUMNS and not (X < 0).any() and are_whole(X[X > 0])
+    """Judge by a few rows. Estimated counts are no whole numbers, but they have zeros."""
+    if X.shape[1] <= 2 or (X < 0).any():
+        return False
+    X = np.nan_to_num(X, posinf=0)
+    means = X.mean(axis=0)
+    # Counts vary at least as much as a Poisson's, which normalised ones and frequencies do not.
+    return are_whole(X[X > 0]) or bool(
+        (X == 0).any() and X.var(axis=0) @ means > 1.5 * means @ means
+    )
 
 
 def are_whole(values: Array) -> bool:
@@ -91,23 +97,28 @@ def require_raw(values: Array) -> None:
         )
 
 
-def are_counts(X: Any) -> bool:
-    """Tell counts from pixels, grades and other whole numbers, in a sparse sample without NaN."""
+def can_be_counts(X: Any) -> bool:
+    """Tell of a sparse sample without NaN whether there is a depth to even out."""
+    if X.nnz == 0 or X.data.min() < 0:
+        return False
+    halves = np.array([X[:, first::2].log1p().sum(axis=1) for first in (0, 1)])
+    deviations = halves - halves.mean(axis=1, keepdims=True)
+    is_shared = deviations[0] @ deviations[1] > 0.3 * np.prod(np.linalg.norm(deviations, axis=1))
+    return bool(is_shared or _is_sparse(X, X.mean(axis=0)))
+
+
+def look_like_counts(X: Any) -> bool:
+    """Tell counts from pixels, grades and amounts. This only orders the two readings."""
     values = X.data[X.data != 0]
     means = X.mean(axis=0)
-    if np.count_nonzero(means) < FEWEST_COLUMNS or (values < 0).any() or not are_whole(values):
-        return False
-    ones = np.mean(values == 1)
     commonest = np.sort(means[means > 0])[::-1]
-    top_share = commonest[: len(commonest) // 10].sum() / commonest.sum()
-    is_sparse = len(values) < _SPARSE * X.shape[0] * len(commonest)
     totals = X.sum(axis=1)
-    if is_sparse and ones > 0.3:
+    if _is_sparse(X, means) and np.mean(values == 1) > 0.3:
         # Without unequal columns or rows, there is nothing to even out.
+        top_share = commonest[: len(commonest) // 10].sum() / commonest.sum()
         return bool(top_share > 0.25 or totals.var() > 2 * totals.mean())
-    halves = [X[:, first::2].log1p().sum(axis=1) for first in (0, 1)]
-    is_shared = np.corrcoef(halves)[0, 1] > 0.5
-    has_depth = is_shared and totals.std() > _UNEQUAL_TOTALS * totals.mean()
+    # The total of a few columns is seldom a depth.
+    has_depth = totals.std() > _UNEQUAL_TOTALS * totals.mean() and len(commonest) > 20
     # Grades and pixels pile up below a ceiling.
     has_ceiling = np.mean(values >= 0.8 * values.max()) > 0.002
     is_deep = np.log(commonest).std() > 1 and totals.std() > 2 * _UNEQUAL_TOTALS * totals.mean()
@@ -115,6 +126,10 @@ def are_counts(X: Any) -> bool:
         np.mean(values <= 3) > 0.08 or is_deep or 0.7 < _dispersion(X, means, totals) < 4
     )
     return bool(has_depth and is_like_counts and not has_ceiling)
+
+
+def _is_sparse(X: Any, means: Host) -> bool:
+    return bool(np.count_nonzero(X.data) < _SPARSE * X.shape[0] * np.count_nonzero(means))
 
 
 def are_words(totals: Host) -> bool:

@@ -22,7 +22,7 @@ from .row_weights import RowWeights, as_weights
 from .sizes import Sizes
 from .sources import Source, SparseSource
 from .sums import Sums, add_up
-from .transform import Transform
+from .transform import RowStep, Transform
 
 T = TypeVar("T")
 Result = TypeVar("Result")
@@ -67,6 +67,7 @@ class Dataset:
     has_gaps: bool = False
     gap_refusal: str | None = None  # what to say of a missing value, if none is allowed
     guarded: bool = False
+    is_densified: bool = False  # whether sparse rows are read in dense blocks, for a later row step
     index: Host | None = None
     first_row: int = 0
     held: tuple[Block, ...] | None = None
@@ -136,7 +137,12 @@ class Dataset:
 
     def raw(self) -> Self:
         """Return the same rows over all columns, with no transform."""
-        return self.through(Transform.identity(self.source.n_columns))
+        rows = self.through(Transform.identity(self.source.n_columns))
+        return replace(rows, is_densified=True) if self.transform.metric == "correlation" else rows
+
+    def row_step(self, metric: str) -> RowStep:
+        unused = None if self.preparation is None else self.preparation.unused
+        return RowStep(metric, None if unused is None else ~unused)
 
     def select(self, columns: Host) -> Self:
         """Return some of the transform's columns, given by rising position or mask."""
@@ -361,7 +367,7 @@ class Dataset:
         weights = self.weights and self.put(self.weights.values[span])
         if not csr.is_sparse(raw):
             return Block(self.put(raw), weights)
-        if not self.device.takes_sparse:
+        if not self._keeps_zeros:
             return Block(self.put(csr.moved(raw, HOST).toarray()), weights)
         Z = csr.moved(raw, self.device, self.dtype)
         return SparseBlock(Z, weights, offset=full((raw.shape[1],), 0.0, Z.data))
@@ -377,7 +383,13 @@ class Dataset:
 
     @property
     def _sizes(self) -> Sizes:
-        return Sizes(self.source, self.device, self.dtype, self.n_clusters, self.has_gaps)
+        fields = (self.device, self.dtype, self.n_clusters, self.has_gaps, self._keeps_zeros)
+        return Sizes(self.source, *fields)
+
+    @property
+    def _keeps_zeros(self) -> bool:
+        fills_zeros = self.is_densified or self.transform.metric == "correlation"
+        return self.device.takes_sparse and not fills_zeros
 
     def _is_view(self) -> bool:
         """Tell whether the blocks are the caller's own memory, so that keeping them is free."""
@@ -391,7 +403,8 @@ class Dataset:
         width = self.transform.width
         if self._is_view() or self._sizes.fits(self.n_rows, width):
             return True
-        return self.source.is_sparse and self._sizes.fits(self.n_rows, math.ceil(self.entries()))
+        is_sparse = self.source.is_sparse and self._keeps_zeros
+        return is_sparse and self._sizes.fits(self.n_rows, math.ceil(self.entries()))
 
     def entries(self, among: Host | None = None) -> float:
         """Estimate how many of a row's values are not 0, from a few of some rows."""

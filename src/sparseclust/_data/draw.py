@@ -7,8 +7,9 @@ import numpy as np
 from .._array.device import Host
 from .column_stats import N_FARTHEST, Table
 from .dataset import Dataset
-from .row_weights import RowWeights
 
+SAMPLE_ROWS = 2048
+LONG = 20_000  # rows, from which centres may creep on after all that matters is settled
 _LIGHTEST = 0.02  # of the mean weight, below which a row is not worth searching
 
 
@@ -26,6 +27,12 @@ class Draw:
     is_whole: bool  # whether the table was small enough to be taken whole
     is_capped: bool = False  # whether some row outweighed the rest
 
+    @property
+    def fair_weights(self) -> Host | None:
+        """As in the table, where far rows are rare, unless one row outweighs the rest. Mean 1."""
+        weights = self.search_weights if self.is_capped else self.weights
+        return None if weights is None else weights / weights.mean()
+
     def keeping(self, rows: Host) -> "Draw":
         weights = None if self.weights is None else self.weights[rows]
         search_weights = None if self.search_weights is None else self.search_weights[rows]
@@ -41,7 +48,9 @@ def draw_rows(data: Dataset, size: int, rng: np.random.Generator) -> Draw:
     chance = data.weights.capped()
     is_capped = chance.heaviest < data.weights.heaviest / 2
     if not is_whole:
-        return replace(draw_by_chance(data, chance, size, rng), is_capped=is_capped)
+        index, counts = np.unique(chance.drawn(size, rng), return_counts=True)
+        weights = counts * data.weights_at(index) / chance.at(index)
+        return Draw(index, weights, counts * 1.0, False, is_capped)
     index = data.counted(np.arange(n))
     capped = chance.at(index)
     heavy = capped > _LIGHTEST * capped.mean()
@@ -49,24 +58,22 @@ def draw_rows(data: Dataset, size: int, rng: np.random.Generator) -> Draw:
     return draw.keeping(heavy) if heavy.sum() >= 10 * data.n_clusters else draw
 
 
-def draw_by_chance(data: Dataset, chance: RowWeights, size: int, rng: np.random.Generator) -> Draw:
-    """Draw rows in proportion to `chance`, with weights that make up for it."""
-    index, counts = np.unique(chance.drawn(size, rng), return_counts=True)
-    return Draw(index, counts * data.weights_at(index) / chance.at(index), counts * 1.0, False)
-
-
 def with_farthest(draw: Draw, table: Table) -> Draw:
     """Add the farthest rows of the table to a draw that may have missed them."""
     counts = table.data.preparation and table.data.preparation.counts
     # Documents all have length 1, so only rounding would tell which are farthest.
-    if draw.is_whole or (counts and counts.are_words):
+    return draw if counts and counts.are_words else with_added(draw, table.data, table.farthest)
+
+
+def with_added(draw: Draw, data: Dataset, added: Host) -> Draw:
+    """Add rows that were not drawn by chance, and so stand only for themselves."""
+    if draw.is_whole or not added.size:
         return draw
-    far = table.farthest
     drawn = np.ones(len(draw.index)) if draw.weights is None else draw.weights
-    own = table.data.weights_at(far)
-    fair = own * drawn.sum() / table.data.n_counted
-    fresh = ~np.isin(draw.index, far)
-    index = np.r_[draw.index[fresh], far]
+    own = data.weights_at(added)
+    fair = own * drawn.sum() / data.n_counted
+    fresh = ~np.isin(draw.index, added)
+    index = np.r_[draw.index[fresh], added]
     order = np.argsort(index)
     search_weights = None
     if draw.search_weights is not None:

@@ -20,6 +20,7 @@ class Sizes(NamedTuple):
     dtype: str
     n_clusters: int
     has_gaps: bool  # then a block holds a mask too
+    keeps_zeros: bool  # whether sparse rows stay sparse
 
     def spans(self, n_rows: int, width: int) -> list[slice]:
         """Split rows of this many columns into blocks."""
@@ -44,6 +45,6 @@ class Sizes(NamedTuple):
 
     def _row_bytes(self, width: int) -> float:
         size = np.dtype(self.dtype).itemsize
-        if self.source.is_sparse and self.device.takes_sparse:
+        if self.source.is_sparse and self.keeps_zeros:
             return (size + 4) * min(self.source.density * self.source.n_columns, width)
         return size * width

@@ -26,19 +26,35 @@ class Asinh(NamedTuple):
     cofactor: Host
 
 
+class RowStep(NamedTuple):
+    """The cosine scales each row to length 1. The correlation first takes off the row's mean."""
+
+    metric: str = "euclidean"
+    used: Host | None = None  # the mask of the columns that count in that mean; None for all
+
+    def on(self, put: Callable[[Host], Array]) -> Callable[[Block], Block]:
+        """Return the map of a raw block that holds all columns."""
+        if self.metric == "euclidean":
+            return lambda block: block
+        if self.metric == "cosine":
+            return lambda block: block.unit_rows()
+        used = None if self.used is None else put(self.used[None])
+        return lambda block: block.less_row_means(used).unit_rows()
+
+
 @dataclass(frozen=True)
 class Transform:
     """A row step, then a column step.
 
-    With `unit_rows`, each row is first scaled to length 1 over all of the caller's columns. Each
-    of `columns` then takes its `asinh`, if any, and becomes (x - center) / scale.
+    The row step sees all of the caller's columns. Each of `columns` then takes its `asinh`, if any,
+    and becomes (x - center) / scale.
     """
 
     columns: Host
     center: Host
     scale: Host
     asinh: Asinh | None = None
-    unit_rows: bool = False
+    row_step: RowStep = RowStep()  # noqa: RUF009
 
     @classmethod
     @lru_cache(maxsize=1)
@@ -48,6 +64,14 @@ class Transform:
     @property
     def width(self) -> int:
         return len(self.columns)
+
+    @property
+    def metric(self) -> str:
+        return self.row_step.metric
+
+    @property
+    def unit_rows(self) -> bool:
+        return self.metric != "euclidean"
 
     @property
     def curved(self) -> Host:
@@ -93,7 +117,7 @@ class Transform:
             asinh = Asinh(*(merged(np.zeros(self.width), values) for values in part.asinh))
         center = merged(self.center, part.center)
         scale = merged(self.scale, part.scale)
-        return Transform(self.columns, center, scale, asinh, part.unit_rows)
+        return Transform(self.columns, center, scale, asinh, part.row_step)
 
     def then(self, center: Host | float, scale: Host | float) -> Self:
         """Return this transform followed by z -> (z - center) / scale."""
@@ -103,8 +127,8 @@ class Transform:
         """Return the linear maps that give the same values from rows this many times shorter."""
         return replace(self, center=self.center / length, scale=self.scale / length)
 
-    def with_unit_rows(self) -> Self:
-        return replace(self, unit_rows=True)
+    def after(self, row_step: RowStep) -> Self:
+        return replace(self, row_step=row_step)
 
     def about_zero(self) -> Self:
         """Return this transform without its centring."""
@@ -139,8 +163,8 @@ class Transform:
 
     def forward(self, X: Host) -> Host:
         """Map a few host rows, given over all of the caller's columns. NaN becomes 0."""
-        block = Block(X).with_gaps()
-        Z = self.column_step((block.unit_rows() if self.unit_rows else block).Z[..., self.columns])
+        block = self.row_step.on(np.asarray)(Block(X).with_gaps())
+        Z = self.column_step(block.Z[..., self.columns])
         return np.where(np.isnan(X[..., self.columns]), 0, Z)
 
     def column_step(self, X: Host) -> Host:
@@ -188,10 +212,10 @@ class Transform:
         else:
             maps = [device.put(x, dtype) for x in (self.center, self.scale, *(self.asinh or ()))]
         columns = device.put(self.columns, "int64")
-        unit_rows = self.unit_rows
+        row_step = self.row_step.on(lambda x: device.put(x, dtype))
 
         def apply(block: Block) -> Block:
-            block = block.unit_rows() if unit_rows else block
+            block = row_step(block)
             block = block.select(columns) if block.Z.shape[-1] > columns.shape[0] else block
             if scale is not None:
                 return block.divided(scale)

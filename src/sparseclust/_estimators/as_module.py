@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._array.device import Array, namespace
-from .._data import text
 from .._data.blocks import Block
 from .._data.dataset import Kernel
-from .._data.schema import Schema
+from .._input import text
+from .._input.schema import Schema
 from .._methods.models import Model
 
 

@@ -11,11 +11,11 @@ from sklearn.base import (
 
 from .._array.device import Array, Device, Host, to_host
 from .._data.blocks import Block
-from .._data.containers import Input
 from .._data.dataset import Output
-from .._data.schema import Schema
-from .._refine.results import Clusters, Fitted
-from .._refine.running import Running
+from .._families.results import Clusters, Fitted
+from .._families.running import Running
+from .._input.containers import Input
+from .._input.schema import Schema
 from .columns import by_input
 
 # These report the model, which is held elsewhere: assigning one would change no prediction.
@@ -32,6 +32,7 @@ class FittedAttributes(BaseEstimator):
     feature_importances_: Array
     evidence_: float
     scaling_: str | None
+    metric_: str
     objective_: float
     objective_history_: Array
     n_iter_: int

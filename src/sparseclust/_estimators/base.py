@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from sklearn.base import (
@@ -19,30 +19,48 @@ from .. import _fit
 from .._array.device import Array, device_of, to_host
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
-from .._data.containers import Input, read_input, read_new_rows
 from .._data.dataset import Dataset, Kernel, Output
-from .._methods.cmeans import CMeans
+from .._families.plan import Family, Plan
+from .._families.results import Fitted
+from .._input.containers import Input, read_input, read_new_rows
+from .._input.inference import readings_of
 from .._methods.loop import Stop
-from .._methods.tmixture import TMixture
-from .._search.plan import Plan
-from .._search.survey import surveyed
 from .._stream.update import Previous, updated
 from .as_module import ModelKernels
 from .attributes import FittedAttributes
-from .checks import MAX_CLUSTERS, check_flag, check_integer, check_number, seeding
+from .checks import MAX_CLUSTERS, check_choice, check_flag, check_integer, check_number, seeding
 from .columns import for_schema
 from .diagnostics import progress_bar, warn_about
 from .profiles import profile_table
 from .summary import Summary, summarise
 
+Metric: TypeAlias = Literal["auto", "euclidean", "cosine", "correlation"]
+METRICS = get_args(Metric)
+
 
 class Job(NamedTuple):
     """A checked request to fit."""
 
-    input: Input
+    inputs: list[Input]  # the ways to read the table, likeliest first
     plan: Plan
     rng: np.random.Generator
-    blank: "BaseClusterer"  # an unfitted copy of the estimator that knows the schema
+    estimator: "BaseClusterer"
+
+    @property
+    def readings(self) -> list[Dataset]:
+        return [given.data for given in self.inputs]
+
+    def blank(self, reading: int) -> Any:
+        """Return an unfitted copy of the estimator that knows a reading's schema."""
+        blank = object.__new__(type(self.estimator))
+        blank.__dict__ = {
+            name: x for name, x in vars(self.estimator).items() if not name.endswith("_")
+        }
+        blank._schema = self.inputs[reading].schema
+        return blank
+
+    def holding(self, fitted: Fitted) -> Any:
+        return self.blank(fitted.reading)._holding(fitted, self.inputs[fitted.reading])
 
 
 @dataclass(repr=False, eq=False)
@@ -63,6 +81,7 @@ class BaseClusterer(
     backend: Literal["numpy", "torch", "cupy"] | None = None
     device: Any = None
     verbose: bool = False
+    metric: Metric = "auto"
 
     def fit(
         self, X: Any, y: None = None, sample_weight: Any = None, *, feature_names: Any = None
@@ -87,8 +106,8 @@ class BaseClusterer(
             Fitted; or unchanged, if the fit fails or is interrupted.
         """
         with self._job(X, sample_weight, feature_names) as job:
-            fitted = next(_fit.fit(job.input.data, job.plan, job.rng))
-            model = job.blank._holding(fitted, job.input)
+            fitted = next(_fit.fit(job.readings, job.plan, job.rng))
+            model = job.holding(fitted)
         warn_about(fitted, job.plan)
         self.__dict__ = model.__dict__
         return self
@@ -122,8 +141,8 @@ class BaseClusterer(
             model = self._continued(self._read(X, sample_weight))
         else:
             with self._job(X, sample_weight, feature_names) as job:
-                fitted = next(_fit.fit(job.input.data, job.plan, job.rng))
-                model = job.blank._holding(fitted, job.input)
+                fitted = next(_fit.fit(job.readings, job.plan, job.rng))
+                model = job.holding(fitted)
         self.__dict__ = model.__dict__
         return self
 
@@ -233,7 +252,10 @@ class BaseClusterer(
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _method(self) -> CMeans | TMixture:
+    def _family(self) -> Family:
+        raise NotImplementedError
+
+    def _method(self) -> Any:
         raise NotImplementedError
 
     def _plan(self) -> Plan:
@@ -242,12 +264,14 @@ class BaseClusterer(
             check_integer("max_iter", self.max_iter, 1), check_number("tol", self.tol, "[0, inf)")
         )
         return Plan(
+            self._family(),
             self._method(),
             check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS, ("auto",)),
             stop,
             max_clusters=check_integer("max_clusters", self.max_clusters, 2, MAX_CLUSTERS),
             n_init=n_init,
             seeding=seeding(self.init, n_init),
+            metric=check_choice("metric", self.metric, METRICS),
         )
 
     def _gap_refusal(self) -> str | None:
@@ -269,13 +293,10 @@ class BaseClusterer(
         )
         bar = progress_bar(type(self).__name__, verbose)
         with given.data.device.computing(), own_threads(), bar as progress:
-            given = surveyed(given, plan)
-            plan = for_schema(plan, given.schema)
-            given = replace(given, data=self._admit(given.data, plan))
-            blank = object.__new__(type(self))
-            blank.__dict__ = {name: x for name, x in vars(self).items() if not name.endswith("_")}
-            blank._schema = given.schema
-            yield Job(given, replace(plan, progress=progress), rng, blank)
+            inputs = readings_of(given, plan.request)
+            plan = for_schema(plan, inputs[0].schema)
+            inputs = [replace(x, data=self._admit(x.data, plan)) for x in inputs]
+            yield Job(inputs, replace(plan, progress=progress), rng, self)
 
     def _continued(self, given: Input) -> Self:
         if self._running is None:

@@ -7,9 +7,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from .._array.device import to_host
+from .._families.plan import MeansPenalty
+from .._families.seeding import GivenCenters, KMeansPlusPlus, RandomRows, Seeding
 from .._methods.feature_weights import L1Bound, Lasso
 from .._methods.memberships import Fuzzy, Possibilistic
-from .._search.plan import GivenCenters, KMeansPlusPlus, MeansPenalty, RandomRows, Seeding
 
 MAX_CLUSTERS = 2048
 Auto: TypeAlias = float | Literal["auto"]

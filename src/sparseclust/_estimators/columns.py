@@ -7,9 +7,10 @@ import numpy as np
 
 from .._array.device import HOST
 from .._data.blocks import Block
-from .._data.schema import Schema
-from .._refine.results import Clusters
-from .._search.plan import GivenCenters, Plan
+from .._families.plan import Plan
+from .._families.results import Clusters
+from .._families.seeding import GivenCenters
+from .._input.schema import Schema
 
 
 def by_input(attributes: dict[str, Any], clusters: Clusters, schema: Schema) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def by_input(attributes: dict[str, Any], clusters: Clusters, schema: Schema) -> 
 
 def for_schema(plan: Plan, schema: Schema) -> Plan:
     """Return the plan for encoded columns. Counts, once prepared, are searched as any table is."""
-    plan = plan if schema.counts is None else replace(plan, scaling="auto", is_bounded=True)
+    plan = plan if schema.counts is None else replace(plan, scaling="auto")
     return _with_encoded_centers(plan, schema)
 
 

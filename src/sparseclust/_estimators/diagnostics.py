@@ -8,9 +8,8 @@ from itertools import count
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._methods.cmeans import CMeans
-from .._refine.results import Fitted
-from .._search.plan import Plan
+from .._families.plan import Plan
+from .._families.results import Fitted
 from .wording import verdict_in_words
 
 _STAGES = ("describe", "search", "refine")
@@ -26,7 +25,7 @@ def warn_about(fitted: Fitted, plan: Plan) -> None:
     def warn(category: type[Warning], finding: str, advice: str) -> None:
         warnings.warn(f"{finding}. {advice}.", category, stacklevel=4)
 
-    if fitted.collapsed and isinstance(plan.method, CMeans):
+    if fitted.collapsed:
         if getattr(plan.method.membership, "m", None) is None:
             finding = "Cluster centres ran together at every m, so those of the hard fit are kept"
             warn(ConvergenceWarning, finding, "Try fewer clusters")

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from .._families.plan import Plan
 from .._methods.cmeans import CMeans
 from .._methods.memberships import Hard
-from .._search.plan import Plan
 from .checks import Auto, check_flag, fuzzy, lasso, possibilistic
 from .mixins import SoftMixin
 from .weighted import PossibilisticMixin, ScalingClusterer
@@ -47,9 +47,9 @@ class LassoKMeans(_LassoClusterer):
     scaling : str or None, default="auto"
         The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
         "counts", or None for those of X. "auto" tries each that may suit.
-    metric : {"auto", "euclidean", "cosine"}, default="auto"
-        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
-        are "auto" too.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" tries all three, if `scaling` and `init` are "auto" too.
     relax : bool, default=True
         Whether the search may select columns once and then freeze them, in place of the papers'
         iterated weights.
@@ -143,9 +143,9 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
     scaling : str or None, default="auto"
         The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
         "counts", or None for those of X. "auto" tries each that may suit.
-    metric : {"auto", "euclidean", "cosine"}, default="auto"
-        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
-        are "auto" too.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" tries all three, if `scaling` and `init` are "auto" too.
     relax : bool, default=True
         Whether the search may select columns once and then freeze them, in place of the papers'
         iterated weights.
@@ -244,9 +244,9 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
     scaling : str or None, default="auto"
         The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
         "counts", or None for those of X. "auto" tries each that may suit.
-    metric : {"auto", "euclidean", "cosine"}, default="auto"
-        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
-        are "auto" too.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" tries all three, if `scaling` and `init` are "auto" too.
     relax : bool, default=True
         Whether the search may select columns once and then freeze them, in place of the papers'
         iterated weights.

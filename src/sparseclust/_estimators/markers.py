@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.device import Host
-from .._data.schema import Schema
-from .._refine.results import Clusters
+from .._families.results import Clusters
+from .._input.schema import Schema
 
 _LEAST_EFFECT = 0.2
 _PSEUDO_COUNT = 0.5  # added over the rows of the smaller side, so that a fold change is finite

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._array.device import Array, Host
 from .._data.dataset import Dataset, Output
+from .._families.mixture.family import MIXTURES
+from .._families.plan import Family, Plan
+from .._families.results import Fitted
 from .._methods.covariances import FullCovariance
 from .._methods.models import MixtureModel
-from .._methods.tmixture import TMixture
-from .._refine.results import Fitted
-from .._search.plan import Plan
 from .base import BaseClusterer
 from .checks import check_number
 from .mixins import OutlierMixin, SoftMixin
@@ -63,11 +63,13 @@ class MixtureClusterer(_MixtureAttributes, OutlierMixin, SoftMixin, BaseClustere
         with data.device.computing():
             return float(self._model.mean_log_density(data))
 
+    def _family(self) -> Family:
+        return MIXTURES
+
     def _m(self) -> float:
         return check_number("m", self.m, "[1, 5]")
 
     def _admit(self, data: Dataset, plan: Plan) -> Dataset:
-        assert isinstance(plan.method, TMixture)
         if isinstance(plan.method.covariance, FullCovariance):
             _require_room(plan.n_clusters or plan.max_clusters, data.source.n_columns)
             # A Cholesky factor loses half the digits of a nearly singular covariance.

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from .._families.plan import Plan
 from .._methods.covariances import Covariance, FullCovariance, TiedDiagonal
 from .._methods.ebic import Ebic, Keep
 from .._methods.tmixture import TMixture
-from .._search.plan import Plan
+from .base import Metric
 from .checks import Auto, check_choice, degrees_of_freedom, means_penalty
 from .mixture_base import MixtureClusterer
 
@@ -26,11 +27,11 @@ class _LassoMixture(_LassoAttributes, MixtureClusterer):
 
     def _plan(self) -> Plan:
         penalty = means_penalty(self.penalty, self.lam, self.max_features, self.refit)
+        plan = super()._plan()
         return replace(
-            super()._plan(),
+            plan,
             means_penalty=penalty,
-            # The paper's lambda acts on the caller's columns, which must stay linear.
-            scaling="auto" if penalty.lam is None else "standard",
+            metric=plan.metric if penalty.lam is None or plan.metric != "auto" else "euclidean",
             relax=penalty.value is None and penalty.max_features is None,
         )
 
@@ -38,6 +39,7 @@ class _LassoMixture(_LassoAttributes, MixtureClusterer):
 @dataclass(repr=False, eq=False, kw_only=True)
 class _PlainMixture(MixtureClusterer):
     covariance_type: Literal["full", "tied_diag"] = "full"
+    metric: Metric = "euclidean"
 
     def _gap_refusal(self) -> str | None:
         if self.covariance_type != "full":
@@ -77,10 +79,13 @@ class LassoTMixture(_LassoMixture):
     m : float, default=1.5
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
     df : float or "auto", default="auto"
-        The degrees of freedom that all components share. "auto" fits them, but is infinite on a
-        wide table that is mostly zero.
+        The degrees of freedom that all components share. "auto" fits them, but is infinite where
+        heavy tails would lose the groups, as among words.
     refit : bool, default=True
         Whether kept columns get unshrunk means. False shrinks them once by the lasso.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" fits rows of length 1, and "correlation" takes off each row's mean before that.
+        "auto" tries all three, if `init` is "auto" too and `lam` is not given.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -114,7 +119,7 @@ class LassoTMixture(_LassoMixture):
     weights_ : array of shape (n_clusters,)
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
-        In the units of X.
+        In the units of X, after the metric's step on the rows.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -123,7 +128,7 @@ class LassoTMixture(_LassoMixture):
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
-    n_clusters_, penalty_, lam_, m_, df_, scaling_ : as the parameters
+    n_clusters_, penalty_, lam_, m_, df_, scaling_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
         The course of the final fit, which ends at `objective_`.
@@ -171,6 +176,9 @@ class LassoGaussianMixture(_LassoMixture):
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
     refit : bool, default=True
         Whether kept columns get unshrunk means. False shrinks them once by the lasso.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" fits rows of length 1, and "correlation" takes off each row's mean before that.
+        "auto" tries all three, if `init` is "auto" too and `lam` is not given.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -204,7 +212,7 @@ class LassoGaussianMixture(_LassoMixture):
     weights_ : array of shape (n_clusters,)
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
-        In the units of X.
+        In the units of X, after the metric's step on the rows.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -213,7 +221,7 @@ class LassoGaussianMixture(_LassoMixture):
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
-    n_clusters_, penalty_, lam_, m_, scaling_ : as the parameters
+    n_clusters_, penalty_, lam_, m_, scaling_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
         The course of the final fit, which ends at `objective_`.
@@ -247,6 +255,9 @@ class FuzzyTMixture(_PlainMixture):
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
     df : float or "auto", default="auto"
         The degrees of freedom that all components share. "auto" fits them.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="euclidean"
+        "cosine" fits rows of length 1, and "correlation" takes off each row's mean before that.
+        "auto" tries all three, if `init` is "auto" too.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -280,7 +291,7 @@ class FuzzyTMixture(_PlainMixture):
     weights_ : array of shape (n_clusters,)
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
-        In the units of X.
+        In the units of X, after the metric's step on the rows.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -289,7 +300,7 @@ class FuzzyTMixture(_PlainMixture):
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
-    n_clusters_, m_, df_ : as the parameters
+    n_clusters_, m_, df_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
         The course of the final fit, which ends at `objective_`.
@@ -323,6 +334,9 @@ class FuzzyGaussianMixture(_PlainMixture):
         A full covariance for each cluster, or one diagonal variance for all.
     m : float, default=1.5
         The fuzzifier, in [1, 5]. At 1 the fit is plain EM, and memberships are posteriors.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="euclidean"
+        "cosine" fits rows of length 1, and "correlation" takes off each row's mean before that.
+        "auto" tries all three, if `init` is "auto" too.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -356,7 +370,7 @@ class FuzzyGaussianMixture(_PlainMixture):
     weights_ : array of shape (n_clusters,)
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
-        In the units of X.
+        In the units of X, after the metric's step on the rows.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -365,7 +379,7 @@ class FuzzyGaussianMixture(_PlainMixture):
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
         Under "auto", the score of each number.
-    n_clusters_, m_ : as the parameters
+    n_clusters_, m_, metric_ : as the parameters
         The values that the fit used.
     objective_history_ : array of shape (n_iter_,)
         The course of the final fit, which ends at `objective_`.

@@ -7,7 +7,6 @@ from .lasso import LassoFuzzyCMeans, LassoKMeans, LassoPossibilisticCMeans
 from .mixtures import FuzzyGaussianMixture, FuzzyTMixture, LassoGaussianMixture, LassoTMixture
 from .sparse import SparseFuzzyCMeans, SparseKMeans, SparsePossibilisticCMeans
 from .textbook import FuzzyCMeans, KMeans, PossibilisticCMeans
-from .weighted import WeightedClusterer
 
 METHODS: dict[str, tuple[type[BaseClusterer], dict[str, Any]]] = {
     "S-FCM-Lasso": (LassoFuzzyCMeans, {"m": 2, "relax": False}),
@@ -67,7 +66,6 @@ def from_paper(name: str, n_clusters: int | Literal["auto"] = 8, **params: Any) 
     shared: dict[str, Any] = {
         "n_clusters": n_clusters,
         "init": "k-means++" if folded.endswith("++") else "random",
+        "metric": "euclidean",
     }
-    if issubclass(kind, WeightedClusterer):
-        shared["metric"] = "euclidean"
     return kind(**shared | published | params)

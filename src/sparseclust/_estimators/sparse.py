@@ -37,9 +37,9 @@ class SparseKMeans(_SparseClusterer):
     scaling : str or None, default="auto"
         The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
         "counts", or None for those of X. "auto" tries each that may suit.
-    metric : {"auto", "euclidean", "cosine"}, default="auto"
-        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
-        are "auto" too.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" tries all three, if `scaling` and `init` are "auto" too.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -123,9 +123,9 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
     scaling : str or None, default="auto"
         The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
         "counts", or None for those of X. "auto" tries each that may suit.
-    metric : {"auto", "euclidean", "cosine"}, default="auto"
-        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
-        are "auto" too.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" tries all three, if `scaling` and `init` are "auto" too.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -209,9 +209,9 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
     scaling : str or None, default="auto"
         The units in which columns are compared: "standard", "asinh", "local", "log", "damped",
         "counts", or None for those of X. "auto" tries each that may suit.
-    metric : {"auto", "euclidean", "cosine"}, default="auto"
-        "cosine" groups rows by their direction alone. "auto" tries both, if `scaling` and `init`
-        are "auto" too.
+    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" tries all three, if `scaling` and `init` are "auto" too.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \

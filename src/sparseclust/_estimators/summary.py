@@ -53,7 +53,7 @@ class Summary:
     n_features : int
     settings : dict
         The values that the fit chose or used: `penalty` or `l1_bound`, `scaling`, `m`, `df`, and
-        `metric` if it is the cosine.
+        `metric` unless it is Euclidean.
     evidence : float
     verdict : str
         In words: whether these are separate groups, or slices of one cloud.
@@ -200,7 +200,7 @@ def summarise(model: "BaseClusterer", n_markers: int, raised_only: bool) -> Summ
     chosen = ("penalty", "lam", "l1_bound", "scaling", "m", "df")
     settings = {name: getattr(model, f"{name}_") for name in chosen if hasattr(model, f"{name}_")}
     if model._model.transform.unit_rows:
-        settings["metric"] = "cosine"
+        settings["metric"] = model.metric_
     is_chosen = len(getattr(model, "n_clusters_scores_", ())) > 1
     return Summary(
         type(model).__name__,

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from .._families.plan import Plan
 from .._methods.cmeans import CMeans
 from .._methods.feature_weights import Unweighted
 from .._methods.memberships import Hard
-from .._search.plan import Plan
+from .base import Metric
 from .checks import Auto, fuzzy, possibilistic
 from .mixins import SoftMixin
-from .weighted import Metric, PossibilisticMixin, WeightedClusterer
+from .weighted import PossibilisticMixin, WeightedClusterer
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -33,9 +34,9 @@ class KMeans(_TextbookClusterer):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
-    metric : {"euclidean", "cosine", "auto"}, default="euclidean"
-        "cosine" groups rows by their direction alone. "auto" takes the one that `LassoKMeans`
-        would.
+    metric : {"euclidean", "cosine", "correlation", "auto"}, default="euclidean"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" takes the one that `LassoKMeans` would.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -105,9 +106,9 @@ class FuzzyCMeans(SoftMixin, _TextbookClusterer):
     m : float or "auto", default="auto"
         The fuzzifier, in (1, 100]. "auto" takes the first of 2, 1.5, 1.25, ... at which the centres
         stay apart.
-    metric : {"euclidean", "cosine", "auto"}, default="euclidean"
-        "cosine" groups rows by their direction alone. "auto" takes the one that `LassoKMeans`
-        would.
+    metric : {"euclidean", "cosine", "correlation", "auto"}, default="euclidean"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" takes the one that `LassoKMeans` would.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \
@@ -183,9 +184,9 @@ class PossibilisticCMeans(PossibilisticMixin, _TextbookClusterer):
     exclusive : bool, default=True
         Whether a row is typical of its nearest cluster only. Under the textbook rule, False,
         clusters often coincide.
-    metric : {"euclidean", "cosine", "auto"}, default="euclidean"
-        "cosine" groups rows by their direction alone. "auto" takes the one that `LassoKMeans`
-        would.
+    metric : {"euclidean", "cosine", "correlation", "auto"}, default="euclidean"
+        "cosine" groups rows by their direction alone, and "correlation" by that of the row less
+        its own mean. "auto" takes the one that `LassoKMeans` would.
     categorical_features : "auto" or list of names, positions or booleans, default="auto"
         The columns that are categories, besides those of text or of a categorical type.
     init : {"auto", "k-means++", "random"} or array of shape (n_clusters, n_features), \

@@ -2,29 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from .._array.device import Array
-from .._refine.results import Fitted
+from .._families.cmeans.family import CMEANS
+from .._families.plan import Family, Plan
+from .._families.results import Fitted
 from .._search import scalings
-from .._search.plan import Plan
 from .base import BaseClusterer
 from .checks import check_choice
 from .mixins import OutlierMixin
 
-Metric: TypeAlias = Literal["auto", "euclidean", "cosine"]
-
 
 class _WeightedAttributes:
     feature_weights_: Array
-    metric_: str
     relaxed_: bool
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class WeightedClusterer(_WeightedAttributes, BaseClusterer):
-    metric: Metric = "auto"
-
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """Return minus the weighted sum of squared distances from rows to the centres.
 
@@ -44,9 +40,8 @@ class WeightedClusterer(_WeightedAttributes, BaseClusterer):
         with data.device.computing():
             return -self._model.loss(data)
 
-    def _plan(self) -> Plan:
-        metric = check_choice("metric", self.metric, ("auto", "euclidean", "cosine"))
-        return replace(super()._plan(), metric=metric)
+    def _family(self) -> Family:
+        return CMEANS
 
     def _attributes(self, fitted: Fitted) -> dict[str, Any]:
         return super()._attributes(fitted) | {"feature_weights_": fitted.weights}

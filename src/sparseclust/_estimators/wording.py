@@ -5,8 +5,8 @@ from html import escape
 
 import numpy as np
 
-from .._refine.results import Clusters
-from .._search import config
+from .._families.results import Clusters
+from .._numerics.trimming import FEWEST_ROWS
 
 _PAIRS_SHOWN = 6
 _LONE_SHARE = 0.05  # of the mean cluster
@@ -17,7 +17,7 @@ def verdict_in_words(evidence: float, clusters: Clusters, is_chosen: bool = Fals
     """Say whether these are groups or slices, and which run into each other. No full stop."""
     verdict = _groups_or_slices(evidence, clusters, is_chosen)
     mass = clusters.mass
-    is_lone = (mass > 0) & (mass <= config.STRAY_NEIGHBOR) & (mass < _LONE_SHARE * mass.mean())
+    is_lone = (mass > 0) & (mass < FEWEST_ROWS) & (mass < _LONE_SHARE * mass.mean())
     if clusters.is_weighted or not is_lone.any():
         return verdict
     named = listed([str(k) for k in np.flatnonzero(is_lone)], _PAIRS_SHOWN)

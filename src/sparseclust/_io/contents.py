@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._array.device import Host
-from .._data.schema import Schema
 from .._data.transform import Transform
+from .._families.results import Clusters
+from .._families.running import Running
+from .._input.schema import Schema
 from .._methods.memberships import Fuzzy, Possibilistic
 from .._methods.models import CMeansModel, Model
-from .._refine.results import Clusters
-from .._refine.running import Running
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ def _check_transform(transform: Transform, p: int) -> None:
     for values in (transform.center, transform.scale, *(transform.asinh or ())):
         _finite(values, columns.shape)
     _require((transform.scale > 0).all())
+    _require(transform.metric in ("euclidean", "cosine", "correlation"))
+    _finite_or_none(transform.row_step.used, (p,))
 
 
 def _check_running(running: Running, c: int, p: int) -> None:

@@ -13,13 +13,13 @@ from .._array.backends import resolve
 from .._array.device import HOST, Device
 from .._estimators.base import BaseClusterer
 from .._estimators.papers import METHODS
-from . import archive, version1, version2
+from . import archive, version1, version2, version3
 from .archive import FilePath
 from .contents import Contents
 
-VERSION = 2
+VERSION = 3
 _FORMAT = "sparseclust"
-_READERS = {1: version1.read, 2: version2.read}
+_READERS = {1: version1.read, 2: version2.read, 3: version3.read}
 _ESTIMATORS = {kind.__name__: kind for kind, _ in METHODS.values()}
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -69,7 +69,7 @@ def save(model: BaseClusterer, path: FilePath) -> None:
         difference=model._difference,
         running=model._running,
     )
-    archive.write(path, {"format": _FORMAT, "version": VERSION} | version2.write(contents))
+    archive.write(path, {"format": _FORMAT, "version": VERSION} | version3.write(contents))
 
 
 def load(path: FilePath, backend: str | None = None, device: Any = None) -> BaseClusterer:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._data.schema import Schema
 from .._data.transform import Asinh, Transform
+from .._families.results import Clusters
+from .._input.schema import Schema
 from .._methods.memberships import Fuzzy, Hard, Membership, Possibilistic
 from .._methods.models import CMeansModel, MixtureModel, Model
-from .._refine.results import Clusters
 from .contents import Contents
 
 
@@ -20,8 +20,7 @@ def read(header: dict[str, Any]) -> Contents:
     state = header["state"]
     model = _model(state["_model"])
     attributes = {name: value for name, value in state.items() if name.endswith("_")}
-    if isinstance(model, CMeansModel):
-        attributes["metric_"] = "euclidean"
+    attributes["metric_"] = "euclidean"
     attributes["ignored_features_"] = {}
     clusters = state["_clusters"]["fields"]
     if isinstance(model, CMeansModel):

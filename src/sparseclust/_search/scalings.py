@@ -10,14 +10,21 @@ from scipy.special import ndtri
 
 from .._array.device import Host
 from .._data.column_stats import Table
-from .._data.embedding import damped
-from .._data.sample import Sample
 from .._data.transform import Asinh, Transform
-from . import config
-from .shapes import Shapes, column_spans
+from .._numerics.shapes import Shapes, column_spans
+from .sample import Sample
 
 NAMES = ("standard", None, "asinh", "local", "log", "damped")
 STANDARDISED = ("standard", "asinh", "local")
+_ASINH_MISFIT = 0.1  # of a column's Gaussian quantile plot; below it the column stays linear
+_ASINH_GAIN = 0.5  # an asinh must halve the misfit: one that only dents it has met separate groups
+_ASINH_COFACTORS = (4, 1, 0.4, 0.15)  # times the typical distance from the origin
+
+
+def damped(std: Host) -> Host:
+    """Return scales that standardise common columns, and give rare ones less say."""
+    top = std.max()
+    return top * np.sqrt((std / top) ** 2 + np.mean((std / top) ** 2))
 
 
 def _own(std: Host) -> Host:
@@ -42,7 +49,6 @@ class Scaling:
     step: Host  # that each transformed column is recorded in
     spread: Host  # the standard deviation of each
     row_length: float = 1.0  # typical of the table's rows, if this scaling adds the row step
-    least_variance: Host | None = None  # a mixture's, which stands in for `floor`
 
     @property
     def unit(self) -> float:
@@ -52,8 +58,6 @@ class Scaling:
     @property
     def floor(self) -> Host:
         """The least variance that a column's steps let clusters leave."""
-        if self.least_variance is not None:
-            return self.least_variance
         return np.minimum(self.step**2 / (2 * math.pi), 0.9 * self.spread**2)
 
     def widened(self, table: Table) -> "Scaling":
@@ -73,12 +77,7 @@ class Scaling:
         step = np.zeros(standard.width)
         step[at] = self.step
         spread[at] = self.spread
-        least = None
-        if self.least_variance is not None:
-            # Columns that the sample lacks were not promising, and get a floor that keeps them so.
-            least = np.maximum(spread**2 / 4, self.least_variance.min())
-            least[at] = self.least_variance
-        return Scaling(self.name, transform, step, spread, self.row_length, least)
+        return Scaling(self.name, transform, step, spread, self.row_length)
 
     def rescaled(self, factor: Host) -> "Scaling":
         """Divide each transformed column by a factor."""
@@ -102,17 +101,21 @@ class Standardised(NamedTuple):
 
 
 def standardised(
-    sample: Sample, dtype: str, asinh: Asinh | None = None, unit_rows: bool = False
+    sample: Sample, dtype: str, asinh: Asinh | None = None, metric: str = "euclidean"
 ) -> Standardised:
     """Give the sample's columns mean 0 and variance 1, after a row step and a curve if asked."""
     n, p = sample.X.shape
-    bare = Transform(sample.columns, np.zeros(p), np.ones(p), asinh, sample.unit_rows or unit_rows)
+    adds_row_step = metric != "euclidean"
+    row_step = sample.row_step._replace(metric=metric) if adds_row_step else sample.row_step
+    bare = Transform(sample.columns, np.zeros(p), np.ones(p), asinh, row_step)
+    levels = sample.levels(metric)[:, None]
+    lengths = sample.lengths(metric)[:, None]
     shares = np.full(n, 1 / n) if sample.weights is None else sample.weights / n
     mean = np.empty(p)
     std = np.empty(p)
     Z = np.empty((p, n), dtype).T
     for span in column_spans(n, p):
-        X = sample.X[:, span] / (sample.lengths[:, None] if unit_rows else np.float64(1))
+        X = (sample.X[:, span] - levels) / lengths if adds_row_step else sample.X[:, span] - levels
         if asinh is not None:
             X = bare.select(np.arange(p)[span]).column_step(X)
         mean[span] = X[0] + shares @ (X - X[0])
@@ -160,16 +163,16 @@ def asinh_by_column(standard: Transform, shapes: Shapes, n: int) -> Asinh | None
         return 1 - (gaussian @ values) ** 2 / np.maximum((values**2).sum(axis=0), 1e-300)
 
     plain = misfit(shapes.quantiles)
-    odd = np.flatnonzero(plain > config.ASINH_MISFIT)
+    odd = np.flatnonzero(plain > _ASINH_MISFIT)
     values = shapes.quantiles[:, odd]
-    best = config.ASINH_GAIN * plain[odd]
+    best = _ASINH_GAIN * plain[odd]
     origin = np.zeros(p)
     cofactor = np.zeros(p)
     for anchor in (values[0], values[k // 2], values[-1]):
         away = np.sort(np.abs(values - anchor), axis=0)
         ties = (away == 0).sum(axis=0)
         typical = away[np.minimum((ties + k) // 2, k - 1), np.arange(len(odd))]
-        for share in config.ASINH_COFACTORS:
+        for share in _ASINH_COFACTORS:
             width = np.maximum(share * typical, 1e-12)
             trial = misfit(np.arcsinh((values - anchor) / width))
             better = trial < best

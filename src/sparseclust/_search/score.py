@@ -1,55 +1,55 @@
-"""The fitted score: a small network that predicts a candidate's ARI from its measures.
+"""The fitted score: a small network that predicts a candidate's ARI from its features."""
 
-`score.json` holds its numbers, and `bench/train_score.py` and `train_long.py` fit them.
-"""
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from .._array.device import Host
-from . import config, networks
-from .measures import Measured, Measures
+from . import networks
+from .features import Features
 
-_LIKELIHOODS = ("dependence", "shape", "separation")
-
-
-def predicted(measured: Measured) -> Host:
-    """Groups that the measures cannot see lead by the whole range of the ARI."""
-    return networks.shipped("score")(inputs(measured)) + measured.is_beyond_sample
-
-
-def inputs(measured: Measured) -> Measures:
-    return with_shortfalls(measured.measures | {"pool": measured.agreement.mean(axis=1)})
+TEMPERATURE = 0.05  # of ARI: the score's error, within which candidates share the vote
+DISTINCT = 0.7  # the ARI below which a grouping is an alternative
+_ALTERNATIVE_TEMPERATURE = 0.1  # flatter, since a user who asks for more doubts the score
+_SAME = 0.99  # the ARI from which two partitions are one, and the plainer model is taken
+_SIMILAR = 0.94  # the same, for a plainer model that also scores about as well
+_AS_WELL = 0.01  # of predicted ARI
+_LIKELIHOODS = ("dependence", "shape", "separation", "own separation", "class likelihood")
 
 
-def with_shortfalls(measures: Measures) -> Measures:
-    """Return each candidate's measures, and how far each falls short of the best."""
-    measures = dict(measures)
-    for name in _LIKELIHOODS:
-        nats = np.maximum(np.sinh(measures[name]), 0)
-        measures[f"{name} share"] = nats / (nats.max() + 1)
-    return measures | {f"{name} shortfall": x - x.max() for name, x in measures.items()}
+class Choice(NamedTuple):
+    position: int
+    certainty: float  # its expected ARI
 
 
-def measure_behind(name: str) -> str:
-    """Return the measure that an input is made from."""
-    return name.removesuffix(" shortfall").removesuffix(" share")
+def predicted(inputs: Features) -> Host:
+    return networks.shipped("score")(inputs)
 
 
-def rank(scores: Host, agreement: Host, n: int, eligible: Host | bool = True) -> list[int]:
+def with_shortfalls(features: Features) -> Features:
+    """Return each candidate's features, and how far each falls short of the best."""
+    features = dict(features)
+    for name in (name for name in _LIKELIHOODS if name in features):
+        nats = np.maximum(np.sinh(features[name]), 0)
+        features[f"{name} share"] = nats / (nats.max() + 1)
+    return features | {f"{name} shortfall": x - x.max() for name, x in features.items()}
+
+
+def rank(scores: Host, agreement: Host, plainness: Host, n: int) -> list[Choice]:
     """Return up to n candidates that group the rows differently, best first.
 
     Each candidate may be the true grouping, with a chance that rises with its score. The winner
     has the highest expected ARI, and each alternative adds most to that of the best so far.
     """
-    chosen: list[int] = []
+    chosen: list[Choice] = []
     covered = np.full(len(scores), -1.0)
-    while len(chosen) < n and (eligible & (covered < config.DISTINCT)).any():
-        temperature = config.ALTERNATIVE_TEMPERATURE if chosen else config.TEMPERATURE
-        expected = np.maximum(agreement, covered) @ softmax(scores / temperature)
-        open_to_choice = eligible & (covered < config.DISTINCT)
-        best = np.where(open_to_choice, expected, -np.inf).argmax()
-        similar = (agreement[best] >= config.SIMILAR) & (scores >= scores[best] - config.AS_WELL)
-        chosen.append(int(np.argmax(open_to_choice & (similar | (agreement[best] >= config.SAME)))))
-        covered = np.maximum(covered, agreement[chosen[-1]])
+    while len(chosen) < n and (is_open := covered < DISTINCT).any():
+        chances = softmax(scores / (_ALTERNATIVE_TEMPERATURE if chosen else TEMPERATURE))
+        best = np.where(is_open, np.maximum(agreement, covered) @ chances, -np.inf).argmax()
+        is_similar = (agreement[best] >= _SIMILAR) & (scores >= scores[best] - _AS_WELL)
+        is_as_good = is_open & (is_similar | (agreement[best] >= _SAME))
+        plainest = int(np.where(is_as_good, plainness, np.inf).argmin())
+        chosen.append(Choice(plainest, float(agreement[plainest] @ chances)))
+        covered = np.maximum(covered, agreement[plainest])
     return chosen

@@ -1,10 +1,10 @@
-"""The sample as the search sees it: without strays, and under each scaling, made on demand."""
+"""The sample as the search sees it: trimmed, and under each scaling, made on demand."""
 
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,22 +16,21 @@ from .._data.column_stats import Table, moments
 from .._data.dataset import Dataset, dataset_of
 from .._data.levels import is_level, levels_of, variables_of
 from .._data.one_hot import Indicators
-from .._data.principal import principal_scores
-from .._data.sample import Sample
 from .._data.transform import Asinh, Transform
 from .._methods.loop import Columns
-from . import config, scalings
-from .latent_classes import LatentClasses
-from .likelihood import Whitened, whiten
-from .penalty import n_tested
+from .._numerics.latent_classes import LatentClasses
+from .._numerics.likelihood import Whitened, whiten
+from .._numerics.penalty import n_tested
+from .._numerics.principal import principal_scores
+from .._numerics.shapes import Shapes, normal_scores, shapes_of
+from .._numerics.trimming import lone_rows, repeated_rows
+from . import scalings
+from .sample import Sample
 from .scalings import Scaling, Standardised
-from .shapes import Shapes, normal_scores, shapes_of
-from .strays import find_strays
 
-
-class Variant(NamedTuple):
-    scaling: str | None
-    unit_rows: bool = False
+MOST_AXES = 40  # principal axes; more add noise to the distances
+_THREADED_VALUES = 1 << 15  # with fewer, the interpreter takes most of the time
+SHARED_UNIT = 5  # how far the wider columns may exceed the median one, if they share a unit
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,9 @@ class Scaled:
 class Space:
     sample: Sample
     most_clusters: int
-    finds_strays: bool = False
-    _bases: dict[tuple[str | None, bool], Standardised] = field(default_factory=dict, init=False)
-    _scores: dict[Variant, Host] = field(default_factory=dict, init=False)
+    trims: bool = False
+    _bases: dict[tuple[str | None, str], Standardised] = field(default_factory=dict, init=False)
+    _scores: dict[tuple[str | None, str], Host] = field(default_factory=dict, init=False)
 
     @property
     def n_rows(self) -> int:
@@ -100,11 +99,9 @@ class Space:
         return normal_scores(self.Z, self.shapes.step)
 
     @cached_property
-    def fair_weights(self) -> Host | None:
-        """The rows' weights as in the table, where far rows are rare, with mean 1."""
-        draw = self.sample.draw
-        weights = draw.search_weights if draw.is_capped else draw.weights
-        return None if weights is None else weights / weights.mean()
+    def weights(self) -> Host | None:
+        weights = self.sample.weights
+        return None if weights is None else weights.astype(self.Z.dtype)
 
     @cached_property
     def embedded(self) -> "Space | None":
@@ -112,55 +109,32 @@ class Space:
         if self.sample.embedding is None:
             return None
         X = self.sample.embedding.scores
-        q = X.shape[1]
-        sample = replace(self.sample, X=X, columns=np.arange(q), n_columns=q, embedding=None)
-        return Space(replace(sample, mostly_zero=False, categories=None), self.most_clusters)
+        return Space(Sample.of(X, X.shape[1], self.sample.draw), self.most_clusters)
 
     @cached_property
-    def weights(self) -> Host | None:
-        weights = self.sample.weights
-        return None if weights is None else weights.astype(self.Z.dtype)
-
-    @cached_property
-    def strays(self) -> Host:
-        if not self.finds_strays:
+    def trimmed(self) -> Host:
+        """The mask of the rows that have no say."""
+        if not self.trims:
             return np.zeros(self.n_rows, bool)
-        strays = find_strays(self.Z, self.shapes)
-        enough = np.count_nonzero(~strays) >= max(4 * self.most_clusters, self.n_rows / 2)
-        return strays & enough
+        lone = lone_rows(self.Z, self.shapes)
+        return lone & (np.count_nonzero(~lone) >= max(4 * self.most_clusters, self.n_rows / 2))
 
     @cached_property
     def inliers(self) -> "Space":
-        if not self.strays.any():
+        if not self.trimmed.any():
             return self
-        return Space(self.sample.keeping(~self.strays), self.most_clusters)
+        return Space(self.sample.keeping(~self.trimmed), self.most_clusters)
 
     @cached_property
     def copies(self) -> Host:
-        """The mask of rows that repeat a continuous one, as after a join or a bootstrap.
-
-        They would make a tight group of any row. One that is repeated far more than most is one.
-        """
-        none = np.zeros(self.n_rows, bool)
-        if self.shapes.tied.min() < config.COPIES:
-            return none
-        X = self.sample.X[:, np.argsort(self.shapes.tied, kind="stable")[:8]]
-        _, first, which, counts = np.unique(
-            X, axis=0, return_index=True, return_inverse=True, return_counts=True
-        )
-        is_continuous = X.shape[1] > 1 and len(np.unique(X[:, 0])) > config.CONTINUOUS * len(first)
-        if len(first) < config.FEWEST_ORIGINALS or not is_continuous:
-            return none
-        copies = (counts < max(0.05 * self.n_rows, 5 * np.median(counts)))[which.ravel()]
-        copies[first] = False
-        return copies
+        return repeated_rows(self.sample.X, self.shapes)
 
     @cached_property
     def without_copies(self) -> "Space":
         if not self.copies.any():
             return self
         sample = self.sample.keeping(~self.copies)
-        return Space(sample, min(self.most_clusters, len(sample.X) // 2))
+        return Space(sample, min(self.most_clusters, len(sample.X) // 2), self.trims)
 
     @cached_property
     def asinh(self) -> Asinh | None:
@@ -177,47 +151,24 @@ class Space:
         """Whether variance may say something: the columns spread alike, far groups aside."""
         std = self.standard.slopes(0.0)
         spreads = np.quantile([std, std * self.shapes.local_spread], [0.5, 0.9], axis=1)
-        return bool((spreads[1] <= config.SHARED_UNIT * spreads[0]).any())
-
-    @cached_property
-    def has_equal_lengths(self) -> bool:
-        """Whether the rows are normalised already, so that the row step would change nothing."""
-        return bool(np.ptp(self.sample.lengths) < 1e-4 * self.sample.lengths.max())
+        return bool((spreads[1] <= SHARED_UNIT * spreads[0]).any())
 
     def at_once(self, steps: Sequence[Callable[[], Any]]) -> list[Any]:
         """Run steps on threads, unless the sample is so small that they would only take turns."""
-        if self.Z.size < config.THREADED_VALUES:
+        if self.Z.size < _THREADED_VALUES:
             return [step() for step in steps]
         return threads.each(operator.call, steps)
 
-    def suitable_scalings(self) -> list[str | None]:
-        """Return the scalings worth trying, plainest first."""
-        if self.sample.mostly_zero:
-            return ["damped", None, "log"]
-        shapes = self.shapes
-        skewed = np.median(shapes.skewness) > 0.5
-        wide = len(shapes.step) > config.WIDE
-        suits = {
-            "standard": True,
-            # In unequal units few columns decide, and a row with gaps may lack them.
-            None: len(shapes.step) > 1 and (self.shares_unit or not self.sample.is_filled),
-            "asinh": not (wide and skewed) and self.asinh is not None,
-            "local": not wide
-            and shapes.local_spread.min() < config.LOCAL_GAIN * shapes.local_spread.max(),
-            "log": len(shapes.step) > config.LOG_COLUMNS and skewed,
-        }
-        return [name for name, suitable in suits.items() if suitable]
-
-    def scaled(self, name: str | None, unit_rows: bool = False) -> Scaled:
-        """Return the sample under a scaling, after the cosine's row step if asked."""
-        adds_row_step = unit_rows and not self.sample.unit_rows
-        base = self._base(name, adds_row_step)
+    def scaled(self, name: str | None, metric: str = "euclidean") -> Scaled:
+        """Return the sample under a scaling, after a metric's row step unless it has had one."""
+        metric = metric if self.sample.row_step.metric == "euclidean" else "euclidean"
+        base = self._base(name, metric)
         spread = scalings.spread_under(name, base.transform, self.shapes)
         if self.is_level.any() and name in scalings.STANDARDISED:
             spread = np.where(self.is_level, scalings.level_spread(self.shapes), spread)
         transform = base.transform.then(0.0, 1 / spread)
         one_step = self.standard.inverse(self.shapes.median + np.outer([0, 1], self.shapes.step))
-        length = float(np.median(self.sample.lengths)) if adds_row_step else 1.0
+        length = 1.0 if metric == "euclidean" else float(np.median(self.sample.lengths(metric)))
         step = np.diff(transform.column_step(one_step / length), axis=0)[0]
         scaling = Scaling(name, transform, step, spread, length)
         Z = base.Z if (spread == 1).all() else base.Z * spread.astype(base.Z.dtype)
@@ -227,32 +178,23 @@ class Space:
         )
 
     def under(self, scaling: Scaling) -> Scaled:
-        """Return the sample under a candidate's row step and scaling."""
-        return self.scaled(scaling.name, scaling.transform.unit_rows)
+        """Return the sample under a partition's row step and scaling."""
+        return self.scaled(scaling.name, scaling.transform.metric)
 
-    def with_strays(self, name: str | None) -> Scaled:
-        """Return all rows of the sample, under a scaling that the strays had no say in."""
-        scaled = self.inliers.scaled(name)
-        if self.inliers is self:
-            return scaled
-        transform = scaled.scaling.transform
-        strays = self.sample.X[self.strays][
-            :, np.searchsorted(self.sample.columns, transform.columns)
-        ]
-        Z = np.empty((self.n_rows, transform.width), scaled.Z.dtype)
-        Z[~self.strays] = scaled.Z
-        Z[self.strays] = np.clip(transform.column_step(strays.astype(float)), -1e9, 1e9)
-        weights = None if self.weights is None else self.weights.astype(Z.dtype)
-        return replace(scaled, data=dataset_of(Z, weights, 1))
-
-    def scores(self, name: str | None, unit_rows: bool = False) -> Host:
+    def scores(self, name: str | None, metric: str = "euclidean") -> Host:
         """Return the leading principal scores under a scaling."""
-        variant = Variant(name, unit_rows)
-        if variant not in self._scores:
-            q = max(min(self.n_rows // 5, config.MOST_AXES), self.most_clusters)
-            Z = self.scaled(*variant).Z
-            self._scores[variant] = principal_scores(Z, self.weights, q, is_centered=True)
-        return self._scores[variant]
+        key = (name, "euclidean" if self.is_unchanged_by(metric) else metric)
+        if key not in self._scores:
+            q = max(min(self.n_rows // 5, MOST_AXES), self.most_clusters)
+            self._scores[key] = principal_scores(self.scaled(*key).Z, self.weights, q, True)
+        return self._scores[key]
+
+    def is_unchanged_by(self, metric: str) -> bool:
+        """Tell whether the rows are normalised already, so that a row step only rescales all."""
+        lengths = self.sample.lengths()
+        return metric == "euclidean" or (
+            metric == "cosine" and np.ptp(lengths) < 1e-4 * lengths.max()
+        )
 
     @cached_property
     def _standardised(self) -> tuple[Standardised, Shapes]:
@@ -264,21 +206,22 @@ class Space:
                 break
         return found, shapes
 
-    def _base(self, name: str | None, unit_rows: bool) -> Standardised:
+    def _base(self, name: str | None, metric: str) -> Standardised:
         """Return the standardised columns that a scaling stretches."""
         curve = name if name == "log" or (name == "asinh" and self.asinh is not None) else None
-        if curve is None and not unit_rows:
+        if curve is None and metric == "euclidean":
             return self._standardised[0]
-        if curve is None and self.has_equal_lengths:
-            transform = self.standard.for_rows_divided_by(self.sample.lengths[0])
-            return Standardised(transform.with_unit_rows(), self.Z)
-        if (curve, unit_rows) not in self._bases:
+        if curve is None and self.is_unchanged_by(metric):
+            transform = self.standard.for_rows_divided_by(self.sample.lengths()[0])
+            return Standardised(
+                transform.after(self.sample.row_step._replace(metric=metric)), self.Z
+            )
+        if (curve, metric) not in self._bases:
             asinh = self.asinh if curve == "asinh" else None
             asinh = scalings.shared_log(self.sample.X) if curve == "log" else asinh
-            self._bases[curve, unit_rows] = scalings.standardised(
-                self.sample, self.Z.dtype.name, asinh, unit_rows
-            )
-        return self._bases[curve, unit_rows]
+            found = scalings.standardised(self.sample, self.Z.dtype.name, asinh, metric)
+            self._bases[curve, metric] = found
+        return self._bases[curve, metric]
 
 
 def over_all_columns(table: Table, sample: Sample, scaling: Scaling) -> Scaled:

@@ -10,10 +10,10 @@ from .._array.ops import TINY, download, one_hot, total
 from .._data.blocks import Block
 from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
+from .._families.raw_means import raw_means
+from .._families.running import Tally
 from .._methods.kernels import Distances
 from .._methods.models import Model
-from .._refine.raw_means import raw_means
-from .._refine.running import Tally
 
 
 class Parts(NamedTuple):

@@ -14,13 +14,25 @@ from .._data.blocks import Block
 from .._data.cluster_stats import ClusterStats
 from .._data.completion import completed
 from .._data.dataset import Dataset
-from .._data.principal import principal_scores
-from .._data.sample import SAMPLE_ROWS
-from .._refine.running import Running, Tally
-from .._search import config, kmeans
-from .._search.penalty import null_share
+from .._data.draw import SAMPLE_ROWS
+from .._families.running import Running, Tally
+from .._numerics import kmeans
+from .._numerics.penalty import null_share
+from .._numerics.principal import principal_scores
+from .._numerics.trimming import FEWEST_ROWS
+from .._search.first_start import SURELY
 
-FEWEST_ROWS = config.STRAY_NEIGHBOR + 1
+_DRIFT_NOISE = 1e-3  # of a variance, added to a squared standard error
+_DRIFT_Z = (
+    4.0  # standard errors beyond the largest of so many, from which a batch is unlike the rest
+)
+_NEW_PIECES = 64  # the most that a batch is cut into, to look for such groups
+_NEW_GROUP = 12.0  # squared deviations from every part; the halves of one Gaussian lie 7 apart
+_FAR_PART = (
+    100.0  # squared deviations, from which a small part is strays rather than a cluster's tail
+)
+_SMALL_CLUSTER = 0.1  # of an even share of the rows
+_LEAST_WITHIN = 0.05  # of the median column's variance within the parts, lest a quiet one decide
 
 
 def surprise(old: Tally, batch: Tally) -> Host:
@@ -28,13 +40,11 @@ def surprise(old: Tally, batch: Tally) -> Host:
     variance = np.maximum(old.within, old.within.mean()) + TINY
     rows = old.cells * batch.cells / np.maximum(old.cells + batch.cells, TINY)
     # Centres move a little with every batch, which a long one would show.
-    noise = 1 / np.maximum(rows, TINY) + config.DRIFT_NOISE
+    noise = 1 / np.maximum(rows, TINY) + _DRIFT_NOISE
     moved = ((batch.means - old.means) ** 2 / noise).max(axis=0) / variance
     widened = np.maximum(batch.within - old.within, 0) / variance
-    noise = 4 / batch.mass.sum() + 4 / old.mass.sum() + config.DRIFT_NOISE
-    return np.maximum(moved, widened**2 / noise) / (
-        2 * math.log(old.means.size) + config.DRIFT_Z**2
-    )
+    noise = 4 / batch.mass.sum() + 4 / old.mass.sum() + _DRIFT_NOISE
+    return np.maximum(moved, widened**2 / noise) / (2 * math.log(old.means.size) + _DRIFT_Z**2)
 
 
 def new_centers(data: Dataset, running: Running, columns: Host) -> Host:
@@ -42,7 +52,7 @@ def new_centers(data: Dataset, running: Running, columns: Host) -> Host:
     n = data.n_counted
     positions = np.sort(np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False))
     X = data.select(columns).host_subset(data.counted(positions)).to_host()
-    k = max(min(2 * len(running.owners), config.NEW_PIECES, len(X) // FEWEST_ROWS), 1)
+    k = max(min(2 * len(running.owners), _NEW_PIECES, len(X) // FEWEST_ROWS), 1)
     old = running.groups.select(columns)
     X = np.where(np.isnan(X).all(axis=0), old.pooled.means, X)
     X = completed(X, np.arange(len(columns)), k)
@@ -55,7 +65,7 @@ def new_centers(data: Dataset, running: Running, columns: Host) -> Host:
     pieces = pieces.grouped(*_fused(pieces, scale, np.zeros(k, int)))
     # However few rows a part has, its mean is where it is.
     old = replace(old, mass=np.full(len(old.mass), np.inf))
-    is_clear = (_separation(pieces, old, scale) > config.NEW_GROUP).all(axis=1)
+    is_clear = (_separation(pieces, old, scale) > _NEW_GROUP).all(axis=1)
     return pieces.means[is_clear & (pieces.mass >= min(FEWEST_ROWS, len(X) / 2))]
 
 
@@ -65,7 +75,7 @@ def telling_weights(running: Running, parts: Tally) -> Host:
     between = parts.stats.between()
     explained = between / (between + variance)
     n = max(parts.mass.sum() / running.row_mass, len(parts.mass) + 1)
-    least = null_share(config.SURELY / len(variance), n, max(len(parts.mass), 2))
+    least = null_share(SURELY / len(variance), n, max(len(parts.mass), 2))
     return (explained >= min(least, explained.max())) / variance
 
 
@@ -88,7 +98,7 @@ def regrouped(running: Running, c: int) -> Regrouping:
     owners = np.full(len(groups), -1)
     owners[counts] = linear_sum_assignment(overlap[:, :c], maximize=True)[1][groups[counts]]
     has_moved = bool(((owners != running.owners) & (running.owners >= 0)).any())
-    fused, k = _fused(parts, scale, owners, most=2 * c + config.STRAY_NEIGHBOR)
+    fused, k = _fused(parts, scale, owners, most=2 * c + FEWEST_ROWS - 1)
     new = np.full(k, -1)
     new[fused[fused >= 0]] = owners[fused >= 0]
     return Regrouping(fused, new, has_moved)
@@ -104,15 +114,10 @@ def _by_ward(parts: Tally, scale: Host, counts: Host, c: int) -> Host:
         merged = parts.grouped(groups, k)
         mass = merged.mass + TINY
         apart = cdist(*[merged.means / scale] * 2, "sqeuclidean")
-        cost = (np.minimum(apart, config.FAR_PART) + np.log1p(apart)) / np.add.outer(
-            1 / mass, 1 / mass
-        )
+        cost = (np.minimum(apart, _FAR_PART) + np.log1p(apart)) / np.add.outer(1 / mass, 1 / mass)
         np.fill_diagonal(cost, np.inf)
         small, large = sorted(np.unravel_index(cost.argmin(), cost.shape), key=mass.__getitem__)
-        is_stray = (
-            apart[small, large] > config.FAR_PART
-            and mass[small] < config.SMALL_CLUSTER * mass[large]
-        )
+        is_stray = apart[small, large] > _FAR_PART and mass[small] < _SMALL_CLUSTER * mass[large]
         groups[groups == small] = -1 if is_stray else large
         groups -= groups > small
     return groups
@@ -121,7 +126,7 @@ def _by_ward(parts: Tally, scale: Host, counts: Host, c: int) -> Host:
 def _variance(running: Running) -> Host:
     within = running.groups.within
     assert running.least_noise is not None
-    least = np.maximum(running.least_noise, config.LEAST_WITHIN * np.median(within))
+    least = np.maximum(running.least_noise, _LEAST_WITHIN * np.median(within))
     return np.maximum(within, least) + 1e-12
 
 
@@ -150,7 +155,7 @@ def _fused(sets: Tally, scale: Host, owners: Host, most: float = math.inf) -> tu
         own = owners[first]
         may_join = np.triu((own[:, None] == own) & (own >= 0), 1)
         apart = np.where(may_join, _separation(merged, merged, scale), np.inf)
-        if apart.min() > config.NEW_GROUP and (len(first) <= most or not may_join.any()):
+        if apart.min() > _NEW_GROUP and (len(first) <= most or not may_join.any()):
             return compact, len(first)
         a, b = np.unravel_index(apart.argmin(), apart.shape)
         new[new == first[b]] = first[a]

@@ -5,12 +5,14 @@ import numpy as np
 from .._array.device import Host
 from .._array.ops import TINY
 from .._data.dataset import Dataset
+from .._families.running import Running, Tally
 from .._methods.memberships import Hard
 from .._methods.models import CMeansModel, MixtureModel, Model
-from .._refine.running import Running, Tally
-from .._search import config
 from . import new_groups
 from .batch import Batch, Parts, summed
+
+_STREAM_REACH = 5.0  # radii of a cluster beyond the farthest centre, from which a row is a stray
+_NEW_GROUP_COLUMNS = 256  # of those kept, and as many of those that have changed
 
 
 def shared_out(
@@ -47,9 +49,7 @@ def _present_parts(running: Running, model: Model, trims: bool) -> Parts:
     """While every part is a cluster, rows go where the model sends them."""
     tally = running.parts
     within = tally.within
-    reach = (
-        config.STREAM_REACH * np.sqrt(within.sum() + 3 * within.max() + TINY) if trims else np.inf
-    )
+    reach = _STREAM_REACH * np.sqrt(within.sum() + 3 * within.max() + TINY) if trims else np.inf
     reach = float(reach)
     shares = tally.mass * (running.owners >= 0) / tally.mass.sum()
     if len(running.owners) > len(model.centers):
@@ -67,4 +67,4 @@ def _present_parts(running: Running, model: Model, trims: bool) -> Parts:
 
 def _strongest(values: Host) -> Host:
     order = np.argsort(-values, kind="stable")
-    return order[: min(config.NEW_GROUP_COLUMNS, np.count_nonzero(values))]
+    return order[: min(_NEW_GROUP_COLUMNS, np.count_nonzero(values))]

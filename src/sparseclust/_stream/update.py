@@ -10,25 +10,23 @@ from .._array.ops import TINY
 from .._data.cluster_stats import ClusterStats
 from .._data.column_stats import checked
 from .._data.dataset import Dataset
-from .._data.draw import Draw
-from .._data.sample import Sample
 from .._data.transform import Transform
-from .._methods.cmeans import CMeans
+from .._families.from_sums import FromSums, StreamSums
+from .._families.plan import Plan
+from .._families.raw_means import showing
+from .._families.results import Clusters, Fitted
+from .._families.running import Running, Tally
 from .._methods.feature_weights import L1Bound
 from .._methods.models import CMeansModel, MixtureModel, Model
-from .._refine.raw_means import showing
-from .._refine.results import Clusters, Fitted
-from .._refine.running import Running, Tally
-from .._search import config
-from .._search.plan import Plan
+from .._search.sample import Sample
 from .._search.space import Space
-from .._search.verdict import Verdict, verdict
+from .._selection.verdict import Verdict, verdict
 from . import batch, new_groups
 from .batch import Batch, Parts
-from .from_sums import Earned, earned, with_scales_of
 from .sharing import shared_out
 
 _DRAWN_ROWS = 1024
+_JUDGED_COLUMNS = 48
 
 
 class Previous(NamedTuple):
@@ -55,7 +53,8 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
         data = replace(data, weights=data.weights_times(weight / running.weight_unit))
     # A fit that showed no groups gets more looks, ever more seldom.
     is_due = old.evidence <= 0 and (running.n_batches + 1).bit_count() == 1
-    parts, found = shared_out(data, running, old.model, plan.ignores_strays, is_due)
+    trims = plan.request.trims and not data.holds_counts
+    parts, found = shared_out(data, running, old.model, trims, is_due)
     columns = old.model.transform.columns
     old_model = old.model.on_transform(running.transform.select(columns))
     old_within = running.parts.within[columns]
@@ -64,11 +63,10 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
 
     clusters = running.parts.grouped(running.owners, c)
     if old.l1_bound is not None and not has_moved:  # a bound that was chosen holds for these groups
-        assert isinstance(plan.method, CMeans)
         plan = replace(plan, method=replace(plan.method, weight_rule=L1Bound(old.l1_bound)))
-    new = earned(running, clusters, old_model, plan, data.categories)
-    within = clusters.within[new.model.transform.columns]
-    model = with_scales_of(new.model, old_model, within, old_within)
+    sums = StreamSums(running, clusters, old_within, data.categories)
+    new = plan.family.from_sums(sums, old_model, plan)
+    model = new.model
     judged = Verdict(old.evidence, old.clusters.touching)
     if has_moved:
         judged = _verdict(running, new, c)
@@ -76,7 +74,6 @@ def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
             model = replace(
                 model, outlier_scale=np.tile(np.median(model.outlier_scale, 1), (c, 1)).T
             )
-    model = model.unscaled() if isinstance(model, CMeansModel) else model
     return _reported(old, running, new._replace(model=model), data.through(model.transform), judged)
 
 
@@ -184,23 +181,20 @@ def _grouped_raw(running: Running, owners: Host, k: int) -> Host | None:
     return members @ running.raw / np.maximum(members.sum(axis=1, keepdims=True), TINY)
 
 
-def _verdict(running: Running, new: Earned, c: int) -> Verdict:
+def _verdict(running: Running, new: FromSums, c: int) -> Verdict:
     """No batch may hold all groups, so judge rows that are drawn from the parts' sums."""
-    at = np.sort(np.argsort(-new.importances, kind="stable")[: config.SHORTCUT_COLUMNS])
+    at = np.sort(np.argsort(-new.importances, kind="stable")[:_JUDGED_COLUMNS])
     parts = running.parts.select(at)
     counts = parts.mass * min(_DRAWN_ROWS / parts.mass.sum(), 1)
     counts = np.maximum(counts, np.minimum(parts.mass, 20)) * (running.owners >= 0)
     own = np.repeat(np.arange(len(counts)), counts.round().astype(int))
     noise = np.random.default_rng(0).standard_normal((len(own), len(at)))
     X = parts.means[own] + noise * np.sqrt(parts.within + 1e-6 * parts.pooled.within + TINY)
-    draw = Draw(np.arange(len(X)), None, None, True)
-    lengths = np.linalg.norm(X, axis=1) + TINY
-    sample = Sample(X, np.arange(len(at)), draw, lengths, False, len(new.weights), False, None)
-    return verdict(Space(sample, c), running.owners[own], "standard")
+    return verdict(Space(Sample.of(X, len(new.weights)), c), running.owners[own], "standard")
 
 
 def _reported(
-    old: Previous, running: Running, new: Earned, data: Dataset, judged: Verdict
+    old: Previous, running: Running, new: FromSums, data: Dataset, judged: Verdict
 ) -> Fitted:
     assert running.shown is not None
     c = len(new.centers)

@@ -1,0 +1,1 @@
+"""k-means and the c-means, with weights on the columns."""

@@ -1,0 +1,1 @@
+"""The fuzzy Student-t and Gaussian mixtures."""

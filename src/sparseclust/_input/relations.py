@@ -1,0 +1,112 @@
+"""Which categories have anything to do with the rest of a table.
+
+Splitting on a category explains all of it, so by itself it is no evidence of groups.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincc, chdtrc
+
+from .._array.device import Host
+from .._data.completion import random_donors
+from .._data.one_hot import Indicators
+from .._numerics.penalty import null_share
+from .._numerics.principal import principal_scores
+from .._numerics.shapes import normal_scores
+from .._search.starts import PAIRED_COLUMNS
+
+_ABOVE_CHANCE = 1.1  # times the shuffled variance
+_UNRELATED = 0.002  # the chance that a category which is unrelated to all else enters the search
+_DETERMINED = 0.99  # the share of rows in which one category settles another, if they are the same
+
+
+class Relations(NamedTuple):
+    unrelated: (
+        Host  # the mask of the categories, in their order, that tell nothing of another variable
+    )
+    together: bool  # whether those still share something, each too weakly to show it
+
+
+def relations(X: Host, variables: Host, is_level: Host, c: int) -> Relations:
+    """Test each category against every other variable.
+
+    X holds rows drawn at random. None is unrelated if too little else is left for c clusters.
+    """
+    rng = np.random.default_rng(0)
+    starts = np.flatnonzero(np.diff(variables, prepend=-1))
+    donors = random_donors(np.logical_and.reduceat(~np.isnan(X), starts, axis=1), rng)
+    X = np.nan_to_num(np.take_along_axis(X, donors[:, variables], axis=0))
+    categories = Indicators.of(X[:, is_level], variables[is_level])
+    numbers = X[:, ~is_level & (np.ptp(X, axis=0) > 0)]
+    owners = np.repeat(np.arange(len(categories.starts)), categories.sizes)
+    partners = np.arange(len(owners))[:: -(-len(owners) // PAIRED_COLUMNS)]
+    # With ties broken at random, every partner is Gaussian, and the tests hold for rare levels.
+    ranks = np.c_[numbers, categories.H[:, partners]]
+    ranks = normal_scores(_dense_ranks(ranks), np.ones(ranks.shape[1]))
+    q = numbers.shape[1]
+
+    def related(is_same: Host) -> Host:
+        is_partner = np.c_[np.ones((len(is_same), q), bool), ~is_same]
+        return _chance(categories, ranks, is_partner) < _UNRELATED
+
+    # A city and its country are one variable, unless the table holds nothing else.
+    found = related(_determined(categories, partners, owners[partners]))
+    if not found.any() and not _are_correlated(ranks[:, :q]):
+        found = related(owners[partners] == np.arange(len(found))[:, None])
+    left = np.c_[numbers, categories.H[:, found[owners]]]
+    has_enough = left.size and len(np.unique(left @ rng.random(left.shape[1]))) > c
+    unrelated = ~found & bool(has_enough)
+    return Relations(unrelated, unrelated.sum() > 2 and _share_an_axis(categories, owners, rng))
+
+
+def _share_an_axis(categories: Indicators, owners: Host, rng: np.random.Generator) -> bool:
+    """Tell whether the levels' first principal axis stands above that of shuffled categories."""
+    H = (categories.H - categories.H.mean(axis=0)) / np.sqrt(categories.H.mean(axis=0))
+    orders = rng.permuted(np.tile(np.arange(len(H)), (len(categories.starts), 1)), axis=1)
+    shuffled = np.take_along_axis(H, orders[owners].T, axis=0)
+    own, null = (principal_scores(x, None, 1).var() for x in (H, shuffled))
+    return bool(own > _ABOVE_CHANCE * null)
+
+
+def _dense_ranks(X: Host) -> Host:
+    order = np.argsort(X, axis=0)
+    ordered = np.take_along_axis(X, order, axis=0)
+    ranks = np.empty(X.shape, np.float32)
+    steps = np.diff(ordered, axis=0, prepend=ordered[:1]) > 0
+    np.put_along_axis(ranks, order, np.cumsum(steps, axis=0), axis=0)
+    return ranks
+
+
+def _chance(categories: Indicators, ranks: Host, is_partner: Host) -> Host:
+    """Return how often chance explains as much: of the best partner, or of all together."""
+    H = categories.H
+    n = len(H)
+    explained = categories.totals((H.T @ ranks) ** 2 / H.sum(axis=0)[:, None], axis=0) / n
+    explained = np.minimum(explained * is_partner, 1).astype(float)
+    df = np.maximum(categories.sizes - 1, 1e-9)
+    count = np.maximum(is_partner.sum(axis=1), 1)
+    best = count * betaincc(df / 2, np.maximum(n - df - 1, 1) / 2, explained.max(axis=1))
+    # The sum is nearly a multiple of a chi-square, with fewer degrees the more partners agree.
+    squares = (ranks.T @ ranks / n) ** 2
+    spread = np.maximum(np.vecdot(is_partner.astype(np.float32) @ squares, is_partner) / count, 1)
+    together = chdtrc(df * count / spread, (n - 1) * explained.sum(axis=1) / spread)
+    return np.where(categories.sizes > 1, 2 * np.minimum(best, together), 1)
+
+
+def _determined(categories: Indicators, partners: Host, owners: Host) -> Host:
+    """Return whether each category settles, or is settled by, that of each partner level."""
+    H = categories.H
+    both = H.T @ H[:, partners]
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    total = np.add.reduceat(H[:, partners].sum(axis=0), starts)
+    settles = categories.totals(np.maximum.reduceat(both, starts, axis=1), axis=0)
+    settled = np.add.reduceat(np.maximum.reduceat(both, categories.starts), starts, axis=1)
+    is_same = np.maximum(settles, settled) >= _DETERMINED * total
+    return np.repeat(is_same, np.diff(starts, append=len(owners)), axis=1)
+
+
+def _are_correlated(ranks: Host) -> bool:
+    n, q = ranks.shape
+    squares = np.triu(ranks.T @ ranks / n, 1) ** 2
+    return q > 1 and bool(squares.max() > null_share(_UNRELATED / q**2, n, 2))

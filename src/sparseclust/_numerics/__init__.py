@@ -1,0 +1,1 @@
+"""Principal axes, k-means, merging, graphs and trimming, as plain functions of arrays."""

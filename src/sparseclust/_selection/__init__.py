@@ -1,0 +1,1 @@
+"""The number of clusters, the gap statistic, and the evidence of groups."""
