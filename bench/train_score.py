@@ -19,12 +19,15 @@ from sparseclust._search.gate import gate_inputs
 from sparseclust._search.networks import Network
 from sparseclust._search.pool import Pool
 
-RECIPE = training.Recipe(networks=5, units=16, steps=2000, decay=2e-4, first_output=0.02)
-GATE_RECIPE = training.Recipe(networks=4, units=16, steps=2000, decay=5e-4, first_output=0.1)
+RECIPE = training.Recipe(networks=5, units=16, steps=1200, decay=3e-4, first_output=0.02)
+GATE_RECIPE = training.Recipe(networks=4, units=16, steps=1200, decay=1e-3, first_output=0.1)
 UNIT = 0.2  # of ARI, that an output of 1 stands for
 NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is known by its levels
 SHARPNESS = 0.07  # of the softmax under which the chosen candidate's ARI is maximised
-PRICES = (0.001, 0.01)  # in ARI, of going on: for a table of few values, and of many
+CANDIDATES = 32  # of a pool, drawn at each step
+PRICE = 0.003  # in ARI, of going on
+PRICE_OF_BLOBS = 0.06  # where the first start is all that k-means needs, and time counts most
+HINDSIGHT = 0.3  # the weight of the best candidate in the first gain, which steadies it
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,9 @@ def train(examples: list[Example]) -> Network:
         shortfall[i, : len(x.ari), 0] = x.ari - x.ari.max()
         present[i, : len(x.ari)] = True
     mean = X[present[..., 0]].mean(axis=0)
-    std = X[present[..., 0]].std(axis=0) + 1e-3
+    is_flag = np.isin(X[::20], [-1, 0, 1]).all(axis=(0, 1))
+    # A feature that is seldom set would otherwise escape the decay and the noise.
+    std = np.maximum(X[present[..., 0]].std(axis=0), np.where(is_flag, 0.7, 0.08), dtype=X.dtype)
     counts = Counter(x.kind for x in examples)
     chances = [SHARES[x.kind] / counts[x.kind] for x in examples]
     X, shortfall, present, chances = map(
@@ -85,13 +90,15 @@ def train(examples: list[Example]) -> Network:
 
     def loss_of(predict):
         batch = torch.multinomial(chances, 64, replacement=True)
-        mask = present[batch]
-        scores = UNIT * predict(X[batch] + NOISE * torch.randn(len(batch), 1, len(names)))
+        drawn = (present[batch, :, 0] + torch.rand(len(batch), size)).topk(min(CANDIDATES, size))[1]
+        at = (batch[:, None], drawn)
+        mask = present[at]
+        scores = UNIT * predict(X[at] + NOISE * torch.randn(len(batch), 1, len(names)))
         share = mask / mask.sum(1, keepdim=True)
-        error = scores - shortfall[batch]
+        error = scores - shortfall[at]
         error = error - (share * error).sum(1, keepdim=True)
         chosen = torch.softmax((scores / SHARPNESS).masked_fill(~mask, -torch.inf), 1)
-        return (share * error**2 - chosen * shortfall[batch]).sum(1).mean()
+        return (share * error**2 - chosen * shortfall[at]).sum(1).mean()
 
     network = training.descend(loss_of, names, mean, std, RECIPE)
     return replace(network, output=UNIT * network.output)
@@ -107,11 +114,10 @@ def gains(tables: list[list[Example]]) -> list[Example]:
     found = []
     for *early, last in tables:
         reached = last.chosen_ari(folds.by_fold("score")[last.fold])
-        for x in early:
-            price = np.interp(x.notes["gate"]["values"], np.log([1e4, 1e6]), PRICES)
-            found.append(
-                replace(x, inputs=x.notes["gate"], ari=reached - x.notes["leader"] - price)
-            )
+        price = PRICE_OF_BLOBS if last.kind == "blobs" else PRICE
+        hoped = reached + HINDSIGHT * (last.ari.max() - reached) * (last.kind != "blobs")
+        for x, ari in zip(early, [hoped, reached], strict=True):
+            found.append(replace(x, inputs=x.notes["gate"], ari=ari - x.notes["leader"] - price))
     return found
 
 
@@ -120,7 +126,7 @@ def train_gate(examples: list[Example]) -> Network:
     names = list(examples[0].inputs)
     X = np.array([[x.inputs[name] for name in names] for x in examples], "float32")
     mean = X.mean(axis=0)
-    std = X.std(axis=0) + 1e-3
+    std = X.std(axis=0) + 0.1
     counts = Counter(x.kind for x in examples)
     chances = torch.tensor([abs(x.ari) * SHARES[x.kind] / counts[x.kind] for x in examples])
     sides = torch.tensor([1.0 if x.ari < 0 else -1.0 for x in examples])

@@ -99,7 +99,7 @@ def test_under_the_correlation_a_rows_level_and_size_change_nothing(kind, rng, t
     moved = X * rng.uniform(0.1, 10, (600, 1)) + rng.normal(0, 100, (600, 1))
     np.testing.assert_allclose(model.transform(moved), model.transform(X), rtol=1e-5)
     means = [X[model.labels_ == k].mean(axis=0) for k in range(4)]
-    np.testing.assert_allclose(model.cluster_centers_, means, atol=0.1)
+    assert cdist(model.cluster_centers_, means, "correlation").diagonal().max() < 0.01
     sc.save(model, tmp_path / "model.npz")
     np.testing.assert_array_equal(sc.load(tmp_path / "model.npz").transform(X), model.transform(X))
 
@@ -116,6 +116,7 @@ def test_k_means_under_the_correlation_is_scipys(backend, rng):
 @each(HEADLINE)
 def test_the_default_search_takes_off_each_rows_level(kind, rng):
     X, y = time_courses(rng)
+    X -= 8
     model = fit(kind, X, 4)
     assert (model.metric_, ari(y, model.labels_) > 0.97) == ("correlation", True)
     assert "metric correlation" in str(model.summary())

@@ -13,7 +13,7 @@ from .blocks import Block
 
 _SPARSE = 0.12  # the share of non-zeros; digits in black and white have more
 _UNEQUAL_TOTALS = 0.1  # their coefficient of variation
-_LEAST_SIZE = 0.5  # of the mean cell's, so that a nearly empty one is not blown up into a stray
+_LEAST_SIZE = 0.5  # of the mean cell's, so that a nearly empty one is not blown up into an outlier
 _LIKE_GENES = 201  # of about the same mean, among which a gene's variance is judged
 _FRACTIONS = 0.05  # of the values that are not zero
 _PROBED = 4096

@@ -29,7 +29,7 @@ class SoftMixin:
 
 
 class OutlierMixin:
-    """For the estimators in which stray rows have no say."""
+    """For the estimators in which rows far out have no say."""
 
     outliers_: Array
 

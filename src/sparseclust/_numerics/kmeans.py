@@ -126,7 +126,13 @@ def cluster(
     def run(batch: Host) -> None:
         stack = _Stack([projections[i] for i in batch], weights)
         centers = stack.halved(k)
-        centers = stack.points.merged(centers, c, by_likelihood, steps=2) if k > c else centers
+        if by_likelihood:
+            centers = np.concatenate([centers, stack.farthest(centers, min(c + 4, n))], axis=1)
+        centers = (
+            stack.points.merged(centers, c, by_likelihood, steps=2)
+            if centers.shape[1] > c
+            else centers
+        )
         labels[batch] = stack.settled(centers, START)
 
     threads.each(run, np.array_split(order, -(-len(order) // max(_BATCH // (k * n), 1))))
@@ -164,6 +170,12 @@ class _Stack:
 
     def nearest(self, centers: Host) -> Host:
         return LLOYD.predict(Params(centers, self.ones), self.block)
+
+    def farthest(self, centers: Host, count: int) -> Host:
+        """Return the rows farthest from all centres. Halving gives a rare group no piece."""
+        left = Distances(centers, self.ones).to_nearest(self.block)
+        at = np.argsort(-left, axis=1, kind="stable")[:, :count, None]
+        return np.take_along_axis(self.block.Z, at, axis=1)
 
     def settled(self, centers: Host, stop: Stop) -> Host:
         return self.nearest(self.points.lloyd(centers, stop).params.centers)

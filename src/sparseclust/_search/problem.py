@@ -86,7 +86,6 @@ def problem_of(described: Described, sample: Sample, request: Request) -> Proble
         raise ValueError(f"X has {distinct} distinct rows, too few for {c} clusters.")
     # No row of normalised counts can lie far out.
     space = Space(sample, distinct, request.trims and not table.data.holds_counts)
-    space = space.without_copies if request.n_clusters is None else space
     return Problem(table.widened() if space.shapes.strains_float32 else table, described.raw, space)
 
 

@@ -123,9 +123,12 @@ class Workbench:
         draw = self.wide.space.inliers.sample.draw
         plainer = replace(self.request, metric="euclidean", trims=False, relax=False)
         for i, data in enumerate(self.readings[1:], 1):
-            other = describe_and_draw(data, replace(plainer, metric=self.request.metric), self.rng)
-            at = np.flatnonzero(other.table.widest(self._width // 4))
-            problem = problem_of(other, read_sample(other.table, draw, at), plainer)
+            try:
+                other = describe_and_draw(data, replace(plainer, metric=self.request.metric), self.rng)
+                at = np.flatnonzero(other.table.widest(self._width // 4))
+                problem = problem_of(other, read_sample(other.table, draw, at), plainer)
+            except ValueError:
+                continue  # read in this way, it has a negative count or too few distinct rows
             first, *rest = representations(replace(problem, reading=i), plainer)
             found += [first, *(x for x in rest if x.scaling in ("asinh", "log"))][:2]
         return found
@@ -178,4 +181,7 @@ class Workbench:
         )
 
     def _problem(self, sample: Sample) -> Problem:
-        return problem_of(self.described, sample, self.request)
+        problem = problem_of(self.described, sample, self.request)
+        if self.request.n_clusters is None:
+            return replace(problem, space=problem.space.without_copies)
+        return problem
