@@ -24,6 +24,8 @@ GATE_RECIPE = training.Recipe(networks=4, units=16, steps=1200, decay=1e-3, firs
 UNIT = 0.2  # of ARI, that an output of 1 stands for
 NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is known by its levels
 SHARPNESS = 0.07  # of the softmax under which the chosen candidate's ARI is maximised
+# What a representation that users would not expect must gain in ARI.
+SURPRISES = {"other reading": 0.08, "correlation": 0.02, "cosine": 0.01}
 CANDIDATES = 32  # of a pool, drawn at each step
 PRICE = 0.003  # in ARI, of going on
 PRICE_OF_BLOBS = 0.06  # where the first start is all that k-means needs, and time counts most
@@ -76,7 +78,8 @@ def train(examples: list[Example]) -> Network:
     present = np.zeros((len(examples), size, 1), bool)
     for i, (x, named) in enumerate(zip(examples, inputs, strict=True)):
         X[i, : len(x.ari)] = np.column_stack([named[name] for name in names])
-        shortfall[i, : len(x.ari), 0] = x.ari - x.ari.max()
+        worth = x.ari - sum(price * named.get(name, 0) for name, price in SURPRISES.items())
+        shortfall[i, : len(x.ari), 0] = worth - worth.max()
         present[i, : len(x.ari)] = True
     mean = X[present[..., 0]].mean(axis=0)
     is_flag = np.isin(X[::20], [-1, 0, 1]).all(axis=(0, 1))

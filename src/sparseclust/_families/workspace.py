@@ -96,7 +96,7 @@ class Workspace:
 
 def drawn_rows(data: Dataset, draw: Draw) -> Dataset:
     """Return the rows of a draw, weighted as in it, but for those that have been trimmed since."""
-    if len(draw.index) == data.n_rows:
+    if len(draw.index) == data.n_rows and data.source.is_local:
         return data
     weights = draw.weights if data.weights is None else data.weights_at(draw.index)
     if data.weights is not None and draw.weights is not None:

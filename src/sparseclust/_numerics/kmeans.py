@@ -1,5 +1,6 @@
 """k-means that escapes local optima in one run: too many clusters, and then merges."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from .._methods.loop import Columns, Run, Stop, solve
 from .._methods.memberships import Hard
 from .._methods.passes import Passes
 from .merging import merged_centers
+from .principal import generic_basis
 
 LLOYD = CMeans(Hard(), Unweighted())
 START = Stop(max_iter=8, tol=0.05)
@@ -80,7 +82,10 @@ class Points:
             # The largest of chance / exponential are a draw without replacement.
             keys = nearest * weights / rng.standard_exponential(nearest.shape)
             rounds.append(data.rows_at(np.argpartition(-keys, len(batch) - 1)[:, : len(batch)]))
-        return np.concatenate(rounds, axis=1)
+        centers = np.concatenate(rounds, axis=1)
+        # A row is often equally far from two others, and rounding must not choose between them.
+        nudge = 1e-3 * math.sqrt(self.total / centers.shape[2])
+        return centers + nudge * generic_basis(*centers.shape[1:])
 
     def labels(self, centers: Host, stop: Stop) -> Host:
         """Return the partitions (s, n) that Lloyd's iterations reach."""

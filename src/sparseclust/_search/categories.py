@@ -39,7 +39,7 @@ def like_latent_classes(
             (weights > 0).all(axis=1), 0, np.minimum(least, least / 2 + dropped / 2)
         ).tolist()
         fits = frozen(scaled, replace(params, weights=weights), penalties, Means())
-        found += representation.candidates([fit._replace(is_final=True) for fit in fits])
+        found += representation.candidates(scaled, [fit._replace(is_final=True) for fit in fits])
     return found
 
 

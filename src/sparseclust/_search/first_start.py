@@ -75,7 +75,8 @@ def _candidate(
     table = problem.table
     space = problem.space.inliers
     representation = Representation(problem, name)
-    scaling = representation.scaled.scaling
+    scaled = representation.scaled
+    scaling = scaled.scaling
     has_all = np.isin(table.varying[kept], space.sample.columns).all()
     scaling = scaling if has_all else scaling.widened(table)
     transform = scaling.transform
@@ -91,7 +92,7 @@ def _candidate(
         weights = rule(scaling.spread**2, explained).weights
     fit = Centers(CMeans(Hard(), rule), Params(centers[None], weights[None], explained[None]))
     if has_all:
-        distances = distances_to(representation.scaled.data, fit)
+        distances = distances_to(scaled.data, fit)
     else:
         rows = table.data.through(transform).host_subset(space.sample.draw.index)
         rows, to_centers = in_place(rows, centers, weights)

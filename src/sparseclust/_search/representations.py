@@ -52,8 +52,9 @@ class Representation:
     def space(self) -> Space:
         return self.problem.space.inliers
 
-    @cached_property
+    @property
     def scaled(self) -> Scaled:
+        """Made anew each time, since a copy for each representation would fill the memory."""
         return self.space.scaled(self.scaling, self.metric)
 
     @property
@@ -81,19 +82,20 @@ class Representation:
 
     def weighted(self, starts: Host, c: int, request: Request) -> list[Candidate]:
         """Fit the papers' model from partitions (s, n)."""
-        return self.candidates(weighted(self.scaled, _distinct(starts), c, request.rule))
+        scaled = self.scaled
+        return self.candidates(scaled, weighted(scaled, _distinct(starts), c, request.rule))
 
     def relaxed(self, starts: Host, c: int, request: Request) -> list[Candidate]:
         """Fit equal weights on the columns that each start explains, if the request allows it."""
         if not (request.relax and isinstance(request.rule, Lasso)):
             return self.weighted(starts, c, request)
         center_rule: CenterRule = Spherical(centered=True) if self.metric == "cosine" else Means()
+        scaled = self.scaled
         return self.candidates(
-            relaxed(self.scaled, _distinct(starts), c, request.rule, center_rule)
+            scaled, relaxed(scaled, _distinct(starts), c, request.rule, center_rule)
         )
 
-    def candidates(self, fits: list[Centers]) -> list[Candidate]:
-        scaled = self.scaled
+    def candidates(self, scaled: Scaled, fits: list[Centers]) -> list[Candidate]:
         draw = self.space.sample.draw
         return [self.candidate(scaled.scaling, x, distances_to(scaled.data, x), draw) for x in fits]
 

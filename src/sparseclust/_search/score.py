@@ -9,7 +9,7 @@ from .._array.device import Host
 from . import networks
 from .features import Features
 
-TEMPERATURE = 0.05  # of ARI: the score's error, within which candidates share the vote
+TEMPERATURE = 0.04  # of ARI: the score's error, within which candidates share the vote
 DISTINCT = 0.7  # the ARI below which a grouping is an alternative
 _ALTERNATIVE_TEMPERATURE = 0.1  # flatter, since a user who asks for more doubts the score
 _SAME = 0.99  # the ARI from which two partitions are one, and the plainer model is taken
@@ -43,9 +43,11 @@ def rank(scores: Host, agreement: Host, plainness: Host, n: int) -> list[Choice]
     has the highest expected ARI, and each alternative adds most to that of the best so far.
     """
     chosen: list[Choice] = []
+    # Many starts that end alike are some evidence, but not that of so many votes.
+    copies = np.log((agreement >= _SIMILAR).sum(axis=1)) / 2
     covered = np.full(len(scores), -1.0)
     while len(chosen) < n and (is_open := covered < DISTINCT).any():
-        chances = softmax(scores / (_ALTERNATIVE_TEMPERATURE if chosen else TEMPERATURE))
+        chances = softmax(scores / (_ALTERNATIVE_TEMPERATURE if chosen else TEMPERATURE) - copies)
         best = np.where(is_open, np.maximum(agreement, covered) @ chances, -np.inf).argmax()
         is_similar = (agreement[best] >= _SIMILAR) & (scores >= scores[best] - _AS_WELL)
         is_as_good = is_open & (is_similar | (agreement[best] >= _SAME))

@@ -125,7 +125,7 @@ class Sketcher:
             return None
         data = self._in_place(sketch.scaling)
         mean = sketch.stats[0].mass @ sketch.stats[0].means / sketch.stats[0].mass.sum()
-        beyond = Points(data.host_subset(far).cached(), mean, 1.0)
+        beyond = Points(data.host_subset(far).cached(), mean, float(sketch.variance.sum()))
         added = beyond.drawn(1, min(len(far) // 2, 2 * self.c), self.rng)
         draw = with_added(sketch.draw, data, far)
         rows = self._rows(data, draw, draw.fair_weights)

@@ -101,8 +101,9 @@ def other_starts(bench: Workbench, pool: Pool) -> Pool:
         x.partition for x in found if x.representation is first and not x.partition.is_relaxed
     ]
     if request.rule == Lasso(None):
+        scaled = first.scaled
         found += first.candidates(
-            sharpened(first.scaled, max(weighted, key=Partition.objective).fit)
+            scaled, sharpened(scaled, max(weighted, key=Partition.objective).fit)
         )
     pool.add(found)
     return pool

@@ -124,7 +124,9 @@ class Workbench:
         plainer = replace(self.request, metric="euclidean", trims=False, relax=False)
         for i, data in enumerate(self.readings[1:], 1):
             try:
-                other = describe_and_draw(data, replace(plainer, metric=self.request.metric), self.rng)
+                other = describe_and_draw(
+                    data, replace(plainer, metric=self.request.metric), self.rng
+                )
                 at = np.flatnonzero(other.table.widest(self._width // 4))
                 problem = problem_of(other, read_sample(other.table, draw, at), plainer)
             except ValueError:
