@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import training
 from report import print_table
+from sklearn.metrics.cluster import contingency_matrix
 from train_tables import SHARES, Task
 
 import sparseclust as sc
@@ -26,6 +27,7 @@ NOISE = 0.3  # added to all of a pool's candidates alike, so that no table is kn
 SHARPNESS = 0.07  # of the softmax under which the chosen candidate's ARI is maximised
 # What a representation that users would not expect must gain in ARI.
 SURPRISES = {"other reading": 0.08, "correlation": 0.02, "cosine": 0.01}
+BY_GROUP = 0.25  # the share of the worth in which all groups count alike; ARI overlooks small ones
 CANDIDATES = 32  # of a pool, drawn at each step
 PRICE = 0.003  # in ARI, of going on
 PRICE_OF_BLOBS = 0.06  # where the first start is all that k-means needs, and time counts most
@@ -42,11 +44,21 @@ class Example:
     ari: np.ndarray
     notes: dict
 
-    def chosen_ari(self, network: Network) -> float:
-        ranked = score.rank(
-            network(self.inputs), self.notes["agreement"], self.notes["plainness"], 1
-        )
-        return self.ari[ranked[0].position]
+    @property
+    def worth(self) -> np.ndarray:
+        surprise = sum(price * self.inputs.get(name, 0) for name, price in SURPRISES.items())
+        return self.ari + BY_GROUP * (self.notes.get("found", self.ari) - self.ari) - surprise
+
+    def chosen(self, network: Network) -> int:
+        scores = network(self.inputs)
+        return score.rank(scores, self.notes["agreement"], self.notes["plainness"], 1)[0].position
+
+
+def groups_found(labels: np.ndarray, y: np.ndarray) -> float:
+    """Return the mean, over the true groups, of the Jaccard index with the likest cluster."""
+    shared = contingency_matrix(y, labels)
+    either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
+    return (shared / either).max(axis=1).mean()
 
 
 def stages_of(task: Task) -> list[Example]:
@@ -61,7 +73,8 @@ def stages_of(task: Task) -> list[Example]:
             y = case.y[pool.candidates[0].representation.space.sample.draw.index]
             ari = np.array([adjusted_rand(own[y >= 0], y[y >= 0]) for own in pool.labels])
             notes = {"agreement": pool.agreement.astype("f4"), "plainness": pool.plainness()}
-            notes |= {"task": task, "leader": ari[pool.ranked(1)[0].position]}
+            notes |= {"task": task, "leader": pool.ranked(1)[0].position}
+            notes["found"] = np.array([groups_found(own[y >= 0], y[y >= 0]) for own in pool.labels])
             notes["gate"] = None if stage is STAGES[-1] else gate_inputs(pool)
             inputs = {name: x.astype("f4") for name, x in pool.inputs().items()}
             found.append(Example(task.kind, task.fold, inputs, ari, notes))
@@ -78,8 +91,7 @@ def train(examples: list[Example]) -> Network:
     present = np.zeros((len(examples), size, 1), bool)
     for i, (x, named) in enumerate(zip(examples, inputs, strict=True)):
         X[i, : len(x.ari)] = np.column_stack([named[name] for name in names])
-        worth = x.ari - sum(price * named.get(name, 0) for name, price in SURPRISES.items())
-        shortfall[i, : len(x.ari), 0] = worth - worth.max()
+        shortfall[i, : len(x.ari), 0] = x.worth - x.worth.max()
         present[i, : len(x.ari)] = True
     mean = X[present[..., 0]].mean(axis=0)
     is_flag = np.isin(X[::20], [-1, 0, 1]).all(axis=(0, 1))
@@ -116,11 +128,13 @@ def gains(tables: list[list[Example]]) -> list[Example]:
     """Return each decision of the gate, with what going on would gain beyond its price."""
     found = []
     for *early, last in tables:
-        reached = last.chosen_ari(folds.by_fold("score")[last.fold])
+        ranks = folds.by_fold("score")[last.fold]
+        reached = last.worth[last.chosen(ranks)]
         price = PRICE_OF_BLOBS if last.kind == "blobs" else PRICE
-        hoped = reached + HINDSIGHT * (last.ari.max() - reached) * (last.kind != "blobs")
-        for x, ari in zip(early, [hoped, reached], strict=True):
-            found.append(replace(x, inputs=x.notes["gate"], ari=ari - x.notes["leader"] - price))
+        hoped = reached + HINDSIGHT * (last.worth.max() - reached) * (last.kind != "blobs")
+        for x, worth in zip(early, [hoped, reached], strict=True):
+            gain = worth - x.worth[x.notes["leader"]] - price
+            found.append(replace(x, inputs=x.notes["gate"], ari=gain))
     return found
 
 
@@ -151,7 +165,7 @@ def report(tables: list[list[Example]]) -> None:
     rows = {kind: [] for kind in SHARES}
     for stages in tables:
         ranks, gate = (folds.by_fold(name)[stages[0].fold] for name in ("score", "gate"))
-        ari = [x.chosen_ari(ranks) for x in stages]
+        ari = [x.ari[x.chosen(ranks)] for x in stages]
         stop = np.argmax([x.notes["gate"] is None or gate(x.notes["gate"])[0] > 0 for x in stages])
         rows[stages[0].kind].append([*ari, ari[stop], stages[-1].ari.max(), stop == 0, stop == 1])
     headings = ["kind", "first start", "core", "all", "gated", "best", "stop first", "stop second"]

@@ -27,6 +27,8 @@ from .covariances import TRACE, Covariance, Stats
 from .loop import Columns, Readings, Stop, Update
 from .student_t import Components, least_df, next_df
 
+_STILL = 1e-4  # deviations
+
 
 class Memberships(NamedTuple):
     z: Array  # (..., c, n)
@@ -75,7 +77,10 @@ class TMixture:
         new = Components(fit.means, fit.covariances, proportions, params.df, fit.kept, fit.price)
         # The pass scored the old parameters, so it pays for their columns.
         price = fit.price if params.price is None else params.price
-        readings = {"objective": stats.objective / n - price / columns.n_rows}
+        readings = {
+            "objective": stats.objective / n - price / columns.n_rows,
+            "movement": xp.max(xp.abs(fit.means - params.means), axis=(-2, -1)),
+        }
         if self.df is None:
             mean_y = xp.sum(stats.counts, axis=(-2, -1)) / fit.divisor
             mean_log_y = stats.log_t_weights / n - xp.log(fit.divisor / n)
@@ -94,7 +99,13 @@ class TMixture:
         return replace(params, df=np.array([next_df(df, x, p, low) for df, x in pairs]))
 
     def has_converged(self, history: Sequence[Readings], stop: Stop) -> bool:
-        """Tell whether no start gained over `tol` nats a row."""
+        """Tell whether no start gained over `tol` nats a row.
+
+        In many columns, the scale of a Student-t creeps for hundreds of iterations, and moves no
+        row. So once the stop's patience is spent, it is enough that the means stand still.
+        """
+        if len(history) >= stop.patience and history[-1]["movement"].max() <= _STILL:
+            return True
         gain = history[-1]["objective"] - history[-2]["objective"]
         # Once the first update has dropped its columns, only rounding can lower the objective.
         return bool(((gain if len(history) > 2 else np.abs(gain)) <= stop.tol).all())

@@ -99,9 +99,9 @@ class Points:
         return replace(self.data, n_clusters=n_centers)
 
 
-def nearest_distances(data: Dataset, centers: Host) -> Host:
+def nearest_distances(data: Dataset, centers: Host, weights: Host | float = 1.0) -> Host:
     """Return a sample's squared distances (s, n) to the nearest of centres (s, k, p)."""
-    data, distances = in_place(data, centers)
+    data, distances = in_place(data, centers, weights)
     output = Output("float64", (len(centers),))
     return data.map(lambda block: distances.to_nearest(block).mT, output, HOST).T
 

@@ -8,6 +8,8 @@ from .._methods.feature_weights import Lasso
 
 _WITH_GAPS = 25  # times as strict a test of columns
 _FALSE_DISCOVERIES = 0.05
+_SURELY = 0.01  # the chance that some noise column passes a sure test
+_DOUBTFUL = 0.03  # of what the sure columns explain
 
 
 def n_tested(p: int, has_gaps: bool) -> int:
@@ -38,9 +40,25 @@ def discovery_penalty(explained: Host, n: float, c: int, p: int) -> float:
     return float(null_share(_FALSE_DISCOVERIES * max(count, 1) / p, n, c))
 
 
-def penalty_for(rule: Lasso, explained: Host, n: float, c: int, p: int) -> float:
+def sure_penalty(n: float, c: int, p: int) -> float:
+    return float(null_share(_SURELY / p, n, c))
+
+
+def automatic_penalty(explained: Host, n: float, c: int, p: int, caution: float = 1.0) -> float:
+    """Doubtful columns stay out if they add little, since one of noise can undo close groups."""
+    penalty = discovery_penalty(explained, n, c, p)
+    sure = caution * sure_penalty(n, c, p)
+    doubtful = explained[(explained > penalty) & (explained <= sure)].sum()
+    adds_little = doubtful < _DOUBTFUL * explained[explained > sure].sum()
+    return max(penalty, sure) if adds_little else penalty
+
+
+def penalty_for(
+    rule: Lasso, explained: Host, n: float, c: int, p: int, caution: float = 1.0
+) -> float:
     """Return the rule's penalty or the automatic one, raised until `max_features` columns pass."""
-    penalty = discovery_penalty(explained, n, c, p) if rule.penalty is None else rule.penalty
+    given = rule.penalty
+    penalty = automatic_penalty(explained, n, c, p, caution) if given is None else given
     limit = rule.max_features
     if limit is None or limit >= len(explained):
         return float(penalty)

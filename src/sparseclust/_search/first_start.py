@@ -14,7 +14,7 @@ from .._methods.feature_weights import Frozen, Lasso, Unweighted, WeightRule
 from .._methods.memberships import Hard
 from .._numerics.kmeans import in_place
 from .._numerics.partitions import agreement
-from .._numerics.penalty import n_tested, null_share, penalty_for
+from .._numerics.penalty import n_tested, penalty_for
 from .partition import Centers, Partition, distances_to
 from .problem import Problem
 from .representations import Candidate, Embedded, Representation
@@ -22,8 +22,7 @@ from .request import Request
 from .score import DISTINCT
 from .sketch import Sketch
 
-SURELY = 0.01  # the chance that some noise column passes a sure test
-_DOUBTFUL = 0.03  # of what the sure columns explain
+_CAUTION = 2.0  # times the penalty of a sure test, since the labels were fitted to the noise too
 
 
 def from_sketch(sketch: Sketch, problem: Problem, request: Request) -> list[Candidate]:
@@ -33,7 +32,10 @@ def from_sketch(sketch: Sketch, problem: Problem, request: Request) -> list[Cand
     if request.scaling not in ("auto", name):
         return []
     if isinstance(rule, Lasso):
-        rule = replace(rule, penalty=_penalty(sketch, rule))
+        c = len(sketch.sizes)
+        p = n_tested(len(sketch.explained), sketch.rows.has_gaps)
+        penalty = penalty_for(rule, sketch.explained, sketch.rows.n_effective, c, p, _CAUTION)
+        rule = replace(rule, penalty=penalty)
     kept = rule(np.ones(len(sketch.explained)), sketch.explained).weights > 0
     even = "standard" if request.scaling == "auto" and name is None else name
     forms: list[tuple[str | None, WeightRule]] = [(even, rule)]
@@ -54,19 +56,6 @@ def textbook(sketch: Sketch, problem: Problem, n: int) -> list[Partition]:
         fit = Centers(method, params)
         found.append(Partition(problem, sketch.labels[i], sketch.scaling, fit, sketch.draw))
     return found
-
-
-def _penalty(sketch: Sketch, rule: Lasso) -> float:
-    """The labels were fitted to the noise too. So doubtful columns stay out, if they add little."""
-    explained = sketch.explained
-    n = sketch.rows.n_effective
-    c = len(sketch.stats[0].mass)
-    p = n_tested(len(explained), sketch.rows.has_gaps)
-    penalty = penalty_for(rule, explained, n, c, p)
-    sure = 2 * float(null_share(SURELY / p, n, c))
-    doubtful = explained[(explained > penalty) & (explained <= sure)].sum()
-    adds_little = doubtful < _DOUBTFUL * explained[explained > sure].sum()
-    return max(penalty, sure) if adds_little and rule.penalty is None else penalty
 
 
 def _candidate(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import ndtr, ndtri
 
 from .._array.device import Host
 from .._array.ops import download
@@ -144,7 +144,8 @@ class Sketcher:
             return np.empty(0, int)
         means = sketch.stats[0].means
         seen = sketch.rows if sketch.draw is self.draw else self._rows(data, self.draw, None)
-        n_beyond = np.sum(nearest_distances(seen, means[None]) > _reach(sketch.within, n))
+        squared = nearest_distances(seen, means[None])
+        n_beyond = np.sum(squared > _reach(squared, n))
         # Groups that were drawn but once or twice tell of others that were not drawn at all.
         n_lone = sketch.sizes[sketch.sizes < FEWEST_ROWS].sum()
         weights = np.ones(data.transform.width)
@@ -152,10 +153,11 @@ class Sketcher:
             if not (by_likelihood and sketch.has_spare_cluster):
                 return np.empty(0, int)
             weights = (sketch.explained >= sketch.explained.max() / 10) / sketch.within
+            squared = nearest_distances(seen, means[None], weights)
         used = weights > 0
         rows, distances = in_place(data.select(used), means[:, used], weights[used])
         far = farthest_rows(rows, distances.to_nearest, max(16 * self.c, 4 * N_FARTHEST))
-        return far.rows[far.norms > _reach(weights * sketch.within, n)]
+        return far.rows[far.norms > _reach(squared, n)]
 
     @cached_property
     def _density(self) -> float:
@@ -250,10 +252,10 @@ def _suits_gpu(data: Dataset, n_products: int) -> bool:
     return data.device.is_gpu and n_products > _HOST_PRODUCTS
 
 
-def _reach(variance: Host, n: int) -> float:
-    """Return the squared length that one table in ten of n Gaussian rows has a row beyond."""
-    scale = variance @ variance / variance.sum()
-    return float(scale * chdtri(variance.sum() / scale, 0.1 / n))
+def _reach(squared: Host, n: int) -> float:
+    """From some rows' squared distances, return the one that a tenth of Gaussian tables exceed."""
+    middle, lower = np.quantile(np.cbrt(squared), [0.5, ndtr(-1)])
+    return float(middle + ndtri(1 - 0.1 / n) * (middle - lower)) ** 3
 
 
 def _on_axes(projection: Projection, n_axes: int, c: int) -> Points:

@@ -169,7 +169,9 @@ class Space:
         transform = base.transform.then(0.0, 1 / spread)
         one_step = self.standard.inverse(self.shapes.median + np.outer([0, 1], self.shapes.step))
         length = 1.0 if metric == "euclidean" else float(np.median(self.sample.lengths(metric)))
-        step = np.diff(transform.column_step(one_step / length), axis=0)[0]
+        # No value of a row of length 1 steps by more than 1.
+        divisor = 1.0 if metric == "euclidean" else np.maximum(length, one_step[1] - one_step[0])
+        step = np.diff(transform.column_step(one_step / divisor), axis=0)[0]
         scaling = Scaling(name, transform, step, spread, length)
         Z = base.Z if (spread == 1).all() else base.Z * spread.astype(base.Z.dtype)
         data = dataset_of(Z, self.weights, 1)

@@ -14,6 +14,7 @@ from .features import dependence
 from .first_start import from_sketch
 from .partition import Partition, sharpened
 from .pool import Pool
+from .problem import Problem
 from .representations import Candidate, Representation
 from .request import Request
 from .workbench import Workbench
@@ -24,8 +25,7 @@ _RESTARTS = 3
 
 def first_start(bench: Workbench, pool: Pool) -> Pool:
     """k-means over all columns."""
-    sketches = bench.sketches(pool.c)
-    pool.add([x for sketch in sketches for x in from_sketch(sketch, bench.narrow, bench.request)])
+    pool.add(_from_sketches(bench, bench.narrow, pool.c))
     return pool
 
 
@@ -58,11 +58,7 @@ def core_starts(bench: Workbench, pool: Pool) -> Pool:
         return found
 
     found = space.at_once([partial(fitted, *x) for x in zip(tried, votes, strict=True)])
-    first = pool.candidates
-    if bench.wide is not bench.narrow:
-        first = [
-            x for sketch in bench.sketches(c) for x in from_sketch(sketch, bench.wide, request)
-        ]
+    first = pool.candidates if bench.wide is bench.narrow else _from_sketches(bench, bench.wide, c)
     pool = Pool(c, tried, graphs, votes)
     pool.add([*first, *chain.from_iterable(found)])
     return pool
@@ -110,15 +106,20 @@ def other_starts(bench: Workbench, pool: Pool) -> Pool:
 
 
 def given_starts(labels: Host, bench: Workbench, pool: Pool) -> Pool:
-    """Partitions (s, n) that are at hand, fitted in every representation."""
+    """The first start, and partitions (s, n) that are at hand, in every representation."""
     c = pool.c
     request = bench.request
     tried = bench.representations[: bench.n_starts(c)]
     graphs = [x.graph(c) for x in _with_graphs(tried)[: max(bench.n_starts(c) - 2 * len(tried), 0)]]
     found = tried[0].space.at_once([partial(x.relaxed, labels, c, request) for x in tried])
     pool = Pool(c, tried, graphs, [labels])
-    pool.add([*tried[0].weighted(labels, c, request), *chain.from_iterable(found)])
+    first = _from_sketches(bench, bench.wide, c)
+    pool.add([*first, *tried[0].weighted(labels, c, request), *chain.from_iterable(found)])
     return pool
+
+
+def _from_sketches(bench: Workbench, problem: Problem, c: int) -> list[Candidate]:
+    return [x for sketch in bench.sketches(c) for x in from_sketch(sketch, problem, bench.request)]
 
 
 def _with_graphs(tried: list[Representation]) -> list[Representation]:

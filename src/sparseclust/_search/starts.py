@@ -101,7 +101,7 @@ def most_separated(space: Space, c: int) -> Host:
     """
     P = space.whitened.block.Z
     Z = space.Z
-    q = min(P.shape[1], 10)
+    q = P.shape[1]
     # An axis carries whatever its signal resembles by chance; its heaviest columns do not.
     loadings = P[:, :q].T @ Z
     least = np.sort(np.abs(loadings), axis=1)[:, -math.ceil(math.sqrt(Z.shape[1])), None]

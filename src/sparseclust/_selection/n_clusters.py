@@ -124,14 +124,13 @@ def _projections(
     """Yield each with its kind, and whether to try many numbers there, not only the best jumps."""
     space = leaders[0].problem.space.inliers
     best, *others = (starts.on_kept_columns(x, max(most, _FEW_AXES)) for x in leaders)
-    is_open = bool(pool.representations)
-    yield "best", best[:, :_FEW_AXES], is_open
+    yield "best", best[:, :_FEW_AXES], True
     if best.shape[1] > _FEW_AXES:
         yield "best", best, False
         yield "direction", unit_length(half_whitened(best)), False
     if space.embedded is not None:
         yield "rival", space.embedded.sample.X[:, : max(most, 2 * _FEW_AXES)], False
-    if not is_open:
+    if not pool.representations:
         return
     yield from (("rival", P[:, :_FEW_AXES], False) for P in others)
     yield "rival", pool.representations[0].scores[:, : 2 * _FEW_AXES], False

@@ -17,10 +17,9 @@ from .._data.dataset import Dataset
 from .._data.draw import SAMPLE_ROWS
 from .._families.running import Running, Tally
 from .._numerics import kmeans
-from .._numerics.penalty import null_share
+from .._numerics.penalty import sure_penalty
 from .._numerics.principal import principal_scores
 from .._numerics.trimming import FEWEST_ROWS
-from .._search.first_start import SURELY
 
 _DRIFT_NOISE = 1e-3  # of a variance, added to a squared standard error
 _DRIFT_Z = (
@@ -75,7 +74,7 @@ def telling_weights(running: Running, parts: Tally) -> Host:
     between = parts.stats.between()
     explained = between / (between + variance)
     n = max(parts.mass.sum() / running.row_mass, len(parts.mass) + 1)
-    least = null_share(SURELY / len(variance), n, max(len(parts.mass), 2))
+    least = sure_penalty(n, max(len(parts.mass), 2), len(variance))
     return (explained >= min(least, explained.max())) / variance
 
 

@@ -11,7 +11,7 @@ from ..._methods.cmeans import CMeans, Params, Stats
 from ..._methods.passes import Passes
 from ..._search.partition import Partition
 
-_STRIDES = (1024, 128, 16)
+_STRIDES = (512, 64, 8)
 _LEAST_GAIN = 3  # times the rows that the centres were fitted to
 _MOST_ON_A_GPU = 1 << 17  # rows; the host takes longer to draw more than a GPU to pass over all
 _ANCHOR_ERROR = 0.4  # cluster radii, over the rows a cluster from which a soft fit extrapolates

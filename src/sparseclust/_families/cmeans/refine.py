@@ -16,6 +16,7 @@ from ..._methods.feature_weights import L1Bound, Lasso, Unweighted
 from ..._methods.loop import Columns, Run, Stop, solve
 from ..._methods.memberships import Hard
 from ..._methods.passes import Passes
+from ..._numerics.partitions import adjusted_rand
 from ..._search.partition import Partition
 from ..._search.sample import Sample
 from ..plan import Plan
@@ -30,6 +31,8 @@ from .warm_start import SoftFit, fuzzifier_schedule, warm_start
 ROUGH = Stop(max_iter=300, tol=1e-2)  # of fits that only prepare the final one
 _PATIENCE = 3  # iterations on a long table, before centres can be told to creep
 _TRIAL = Stop(max_iter=30, tol=1e-2)  # of a fuzzifier, on the sample
+_SAME_GROUPS = 0.95  # the ARI with the hard fit, down to which a soft one has only blurred it
+_SWOLLEN = 1.1  # times its rows in the partition, from which a cluster may have left its group
 
 
 def refine_cmeans(partition: Partition, plan: Plan) -> Fitted:
@@ -49,7 +52,29 @@ def refine_cmeans(partition: Partition, plan: Plan) -> Fitted:
         soften=partial(_soft_fit, partition, plan),
         prunes=plan.relax and method.weight_rule == Lasso(None) and len(state.centers) > 1,
     )
-    return report(partition, method, refiner.finished(_hard_fit(refiner, state)))
+    fit = _hard_fit(refiner, state)
+    if plan.relax and plan.seeding is None and plan.stop.tol and not partition.is_refined:
+        fit = _unless_swollen(fit, refiner, state)
+    return report(partition, method, refiner.finished(fit))
+
+
+def _unless_swollen(fit: Fit, refiner: Refiner, start: State) -> Fit:
+    """Lloyd's iterations draw a small group's centre into a large one, the surer the more rows.
+
+    Then a single step from the partition is the likelier model, and is taken.
+    """
+    partition = refiner.partition
+    draw = refiner.sample.draw
+    c = len(start.centers)
+    after = fit.labels(drawn_rows(fit.active.data, draw))
+    sizes = [np.bincount(x, draw.fair_weights, c) for x in (partition.labels, after)]
+    if (sizes[1] <= _SWOLLEN * sizes[0] + 1).all():
+        return fit
+    once = replace(refiner, stop=Stop(1, 0)).fixed(
+        replace(start, n_rows=math.inf), partition.fit.method.weight_rule
+    )
+    once = replace(once, run=replace(once.run, converged=True))
+    return max(fit, once, key=Fit.likelihood)
 
 
 def _hard_fit(refiner: Refiner, state: State) -> Fit:
@@ -139,5 +164,14 @@ def _soft_fit(partition: Partition, plan: Plan, hard: Fit) -> SoftFit | None:
         schedule = schedule if tried.collapsed else schedule[schedule.index(tried.membership.m) :]
     share = None if hard.active.exact else anchor_rows(data, seen_rows(partition), plan.stop.tol)
     soft = warm_start(method, schedule, on_all_rows, columns, params)
-    # If no m keeps the centres apart, the hard fit's are the better answer.
-    return replace(soft, run=hard.run) if soft.collapsed and membership.m is None else soft
+    # Where soft centres meet, or drift to other groups, the hard fit's are the better answer.
+    if membership.m is None and (
+        soft.collapsed or (plan.relax and _regroups(partition, hard, soft))
+    ):
+        return replace(soft, run=hard.run)
+    return soft
+
+
+def _regroups(partition: Partition, hard: Fit, soft: SoftFit) -> bool:
+    rows = drawn_rows(hard.active.data, partition.problem.space.inliers.sample.draw).cached()
+    return adjusted_rand(hard.labels(rows), replace(hard, soft=soft).labels(rows)) < _SAME_GROUPS

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.special import entr
 
 from ..._array.device import HOST, Host
 from ..._array.ops import download, unit_length
@@ -20,8 +21,7 @@ from ..._methods.loop import Run, Stop, solve
 from ..._methods.memberships import Hard
 from ..._methods.models import CMeansModel
 from ..._methods.passes import Passes
-from ..._numerics.penalty import null_share, penalty_for
-from ..._search.first_start import SURELY
+from ..._numerics.penalty import penalty_for, sure_penalty
 from ..._search.partition import Partition
 from ..._search.pool import FEW_COLUMNS
 from ..._search.sample import Sample
@@ -105,6 +105,18 @@ class Fit:
             return HardAndSoft(hard, hard)
         return HardAndSoft(hard, _cluster_stats(self.soft.run.stats))
 
+    def labels(self, rows: Dataset) -> Host:
+        rows = rows.through(self.model.transform)
+        return rows.map(self.model.labels(rows), Output("int64"), HOST)
+
+    def likelihood(self) -> float:
+        """Return the nats a row that its clusters save on all columns, less those of naming one."""
+        stats = self.stats.hard
+        left = (
+            np.maximum(self.work.variance - stats.between(), self.work.floor) / self.work.variance
+        )
+        return float(-np.log(left + 1e-6).sum() / 2 - entr(stats.mass / stats.mass.sum()).sum())
+
     def over_all_columns(self) -> State:
         """Return the state with the centres and explained shares of the columns left out."""
         outside = np.ones(self.work.width, bool)
@@ -183,10 +195,10 @@ class Refiner:
             weights = np.zeros(self.work.width)
             weights[kept[few]] = unit_length(fit.state.weights[kept[few]])
             found = self.fixed(replace(fit.state, weights=weights), fit.method.weight_rule)
-            return replace(found, is_pruned=True), _labels(found.model, rows)
+            return replace(found, is_pruned=True), found.labels(rows)
 
         stats = ClusterStats(fit.stats.hard.mass, fit.stats.hard.means[:, kept])
-        labels = _labels(fit.model, rows)
+        labels = fit.labels(rows)
         weights = fit.state.weights[kept]
         return pruned(self.partition, rows.select(kept), labels, stats, weights, refit) or fit
 
@@ -232,8 +244,7 @@ class Refiner:
         is_large = self.work.data.n_rows * self.work.width > _CHEAP_PASS
         if isinstance(rule, Lasso) and rule.penalty is None and is_large:
             c = len(state.centers)
-            surely = null_share(SURELY / self.work.width, self.work.n_rows, c)
-            resolved = replace(rule, penalty=float(surely))
+            resolved = replace(rule, penalty=sure_penalty(self.work.n_rows, c, self.work.width))
         weights = resolved(self.work.variance, state.explained).weights
         outside = np.delete(weights, active.at).sum()
         return bool(outside > (_LATE_WEIGHT * weights.sum() if done and is_large else 0))
@@ -241,8 +252,3 @@ class Refiner:
 
 def _cluster_stats(stats: Stats) -> ClusterStats:
     return ClusterStats.fetched(LabelSums(stats.counts, stats.sums, stats.known))
-
-
-def _labels(model: CMeansModel, rows: Dataset) -> Host:
-    rows = rows.through(model.transform)
-    return rows.map(model.labels(rows), Output("int64"), HOST)

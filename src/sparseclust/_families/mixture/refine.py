@@ -12,7 +12,7 @@ from ..._data.cluster_stats import ClusterStats
 from ..._data.dataset import Dataset, Output
 from ..._methods.covariances import TRACE
 from ..._methods.ebic import Keep
-from ..._methods.loop import Run, Stop, solve
+from ..._methods.loop import Run, solve
 from ..._methods.means_lasso import MeansLasso, Support
 from ..._methods.models import MixtureModel
 from ..._methods.outliers import outlier_scale
@@ -27,6 +27,8 @@ from ..trimmed import LEAST_SPREAD, known_shares
 from ..workspace import Active, Workspace
 from .columns import choose_columns, means_lasso
 from .start import selecting, start_from
+
+_PATIENCE = 10  # iterations, before the scale can be told to creep
 
 
 def refine_mixture(partition: Partition, plan: Plan) -> Fitted:
@@ -43,7 +45,9 @@ def refine_mixture(partition: Partition, plan: Plan) -> Fitted:
         components, lasso, support = choose_columns(partition, start, plan)
         method = selecting(method, Keep(support.kept), active.data)
     # The objective grows with the columns, and so does the drift of the df that moves no row.
-    stop = Stop(plan.stop.max_iter, plan.stop.tol * max(work.width / 20, 1))
+    stop = plan.stop._replace(tol=plan.stop.tol * max(work.width / 20, 1))
+    if plan.seeding is None and stop.tol:
+        stop = stop._replace(patience=_PATIENCE)
     run = solve(
         method, active.data, active.columns, components, stop, partial(plan.progress, "refine")
     )
