@@ -21,11 +21,12 @@ SHARES = {
     "counts": 0.06,
     "in words": 0.1,
     "mixed": 0.08,
+    "coded": 0.07,
     "generated": 0.35,
     "suite": 0.12,
     "twist": 0.3,
     "long": 0.08,
-    "blobs": 0.08,
+    "blobs": 0.12,
 }
 _LONG = (
     generated.many_cells,
@@ -58,6 +59,7 @@ class Task(NamedTuple):
             "long variant": lambda: _many_rows(source, rng),
             "counts": lambda: real.variant(source, rng, prepared=False),
             "in words": lambda: _in_words(source, rng),
+            "coded": lambda: _coded(source, rng),
             "mixed": lambda: mixed_tables.make(self.seed),
             "generated": lambda: generated.make(self.seed),
             "suite": lambda: scenarios.draw(
@@ -91,17 +93,28 @@ def tasks(scale: float) -> list[Task]:
         *of("in words", narrow, 6),
         *of("in words", real.mixed(), 12),
         *of("mixed", [None], 350),
+        *of("coded", narrow, 3),
+        *of("coded", [None], 160),
         *of("generated", [None], 1400),
         *of("suite", recipes, 4),
         *of("twist", [name for name in twists.TWISTS if "dask" not in name], 60),
         *of("long", list(_LONG), 20),
-        *of("blobs", [None], 240),
+        *of("blobs", [None], 400),
     ]
 
 
 def _in_words(table: real.Table, rng: Rng) -> Case:
     case = real.variant(table, rng)
     return case if table.family == "mixed" else mixed_tables.partly_in_words(case, rng)
+
+
+def _coded(table: real.Table | None, rng: Rng) -> Case:
+    """Groups that overlap, beside an unrelated code with perfect gaps."""
+    if table is not None:
+        return twists.with_code(real.variant(table, rng), rng)
+    n = generated.between(rng, 150, 3000)
+    shares = np.ones(rng.integers(2, 6))
+    return twists.with_code(twists.obvious(rng, n, shares, gap=rng.uniform(3, 5), noise=20), rng)
 
 
 def _many_rows(table: real.Table, rng: Rng) -> Case:

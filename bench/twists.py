@@ -87,9 +87,13 @@ def many_clusters(rng: Rng) -> Case:
 
 
 def codes(rng: Rng) -> Case:
-    """Numbers that are names, and tell nothing of the rest: postcodes, stores, months, places."""
     shares = np.ones(rng.integers(2, 6))
     case = obvious(rng, between(rng, 250, 5000), shares, rng.integers(2, 6), rng.uniform(4.8, 5.8))
+    return with_code(case, rng)
+
+
+def with_code(case: Case, rng: Rng) -> Case:
+    """Numbers that are names, and tell nothing of the rest: postcodes, stores, months, places."""
     n = len(case.y)
     at = rng.integers(rng.integers(2, 8), size=n)
     kinds = (
