@@ -2,17 +2,21 @@
 
 import importlib
 import sys
+import threading
 import warnings
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 from array_api_compat import is_torch_array
 from scipy import sparse
 
+from .cached import cached_property
 from .device import HOST, Array, Device, Host, device_of, namespace, to_host
 from .ops import arange, full, pick, take
+
+_filtering = threading.Lock()  # two threads that save and restore the filters can leave one behind
 
 
 @dataclass(frozen=True)
@@ -183,6 +187,6 @@ def _owners(indptr: Array, nnz: int) -> Array:
 def _quieten_torch() -> None:
     """Torch says once that CSR is in beta, and unchecked. The caller did not ask for it."""
     torch = sys.modules["torch"]
-    with warnings.catch_warnings():
+    with _filtering, warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         torch.sparse_csr_tensor([0, 1], [0], [1.0], (1, 1), check_invariants=False)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import array_api_compat as compat
+import array_api_compat.numpy  # now, since a child that is forked during an import can hang
 import numpy as np
 
 from . import tf32
@@ -101,10 +102,10 @@ class Device:
             stack.enter_context(np.errstate(all="ignore"))
             if self.library == "torch":
                 stack.enter_context(sys.modules["torch"].autocast(self.handle.type, enabled=False))
-                stack.enter_context(tf32.switched_off("torch", self.handle.type))
+                stack.enter_context(tf32.switched_off("torch"))
             elif self.library == "cupy":
                 stack.enter_context(sys.modules["cupy"].cuda.Device(self.handle.id))
-                stack.enter_context(tf32.switched_off("cupy", "cuda"))
+                stack.enter_context(tf32.switched_off("cupy"))
             yield
 
     def free_bytes(self) -> int | None:

@@ -18,29 +18,43 @@ _undo: dict[str, Callable[[], None]] = {}
 
 
 @contextmanager
-def switched_off(library: str, kind: str) -> Iterator[None]:
-    """`library` is "torch" or "cupy", and `kind` the type of its device."""
-    key = "cupy" if library == "cupy" else "cuda" if kind == "cuda" else "mkldnn"
+def switched_off(library: str) -> Iterator[None]:
+    """`library` is "torch" or "cupy"."""
     with _lock:
-        if not _users[key]:
-            _undo[key] = _in_cupy() if key == "cupy" else _in_torch(key)
-        _users[key] += 1
+        if not _users[library]:
+            _undo[library] = _in_cupy() if library == "cupy" else _in_torch()
+        _users[library] += 1
     try:
         yield
     finally:
         with _lock:
-            _users[key] -= 1
-            if not _users[key]:
-                _undo.pop(key)()
+            _users[library] -= 1
+            if not _users[library]:
+                _undo.pop(library)()
 
 
-def _in_torch(backend: str) -> Callable[[], None]:
-    matmul = getattr(sys.modules["torch"].backends, backend).matmul
-    before = matmul.fp32_precision
-    if before in ("none", "ieee"):
+def _in_torch() -> Callable[[], None]:
+    """Torch has an older setting and a newer one, and its getters raise where they disagree."""
+    torch = sys.modules["torch"]
+    matmuls = (torch.backends.cuda.matmul, torch.backends.mkldnn.matmul)
+    newer = [matmul.fp32_precision for matmul in matmuls]
+    if set(newer) <= {"none", "ieee"}:
         return lambda: None
-    matmul.fp32_precision = "ieee"
-    return partial(setattr, matmul, "fp32_precision", before)
+    try:
+        older = torch.get_float32_matmul_precision()
+    except RuntimeError:
+        older = "highest"
+    torch.set_float32_matmul_precision("highest")
+
+    def undo() -> None:
+        torch.set_float32_matmul_precision(older)
+        for matmul, before in zip(matmuls, newer, strict=True):
+            # A value that was only inherited must not be pinned.
+            matmul.fp32_precision = "none"
+            if matmul.fp32_precision != before:
+                matmul.fp32_precision = before
+
+    return undo
 
 
 def _in_cupy() -> Callable[[], None]:

@@ -3,6 +3,7 @@
 Results come back in the order of the pieces, so they do not depend on the number of threads.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -28,6 +29,7 @@ class _Team(NamedTuple):
 _ALONE = _Team(None, 1)
 _taking_threads = threading.Lock()
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
+_limits: dict[int, Any] = {}  # on BLAS, by the thread that holds each
 
 
 @cache
@@ -35,12 +37,28 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def _one_blas_thread() -> Any:
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+def _after_fork() -> None:
+    """The parent's other threads are gone, so they will never lift what they held."""
+    global _taking_threads
+    _taking_threads = threading.Lock()
+    for ident in _limits.keys() - {threading.get_ident()}:
+        _limits.pop(ident).restore_original_limits()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Take the threads over from BLAS. They end with the call, so none is lost in a fork.
 
-    The limit on BLAS is global to the process, and only the thread that set it can lift it. A call
-    that overlaps another finds no threads to take, so it sets no limit and works alone.
+    Where the limit on BLAS is global to the process, a call that overlaps another finds no threads
+    to take, so it sets no limit and works alone.
     """
     if _team.get() is not None:
         yield
@@ -50,8 +68,11 @@ def own_threads() -> Iterator[None]:
             counts = (library.num_threads for library in _libraries().lib_controllers)
             size = min(min(filter(None, counts), default=1), _MOST_THREADS)
             if size > 1:
-                stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        pool = stack.enter_context(ThreadPoolExecutor(size, "sparseclust"))
+                _limits[threading.get_ident()] = limit = _one_blas_thread()
+                stack.callback(_limits.pop, threading.get_ident())
+                stack.enter_context(limit)
+        # Under MKL and OpenMP a limit is the calling thread's alone, so each worker sets its own.
+        pool = stack.enter_context(ThreadPoolExecutor(size, "sparseclust", _one_blas_thread))
         with _working_as(_Team(pool, size)):
             yield
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate, chain, pairwise, starmap
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .._array import csr
+from .._array.cached import cached_property
 from .._array.device import HOST, Array, Device, Host, host_view, namespace, to_host
 from .._array.ops import full, precision
 from .._array.threads import in_order, is_worth_threads, own_threads

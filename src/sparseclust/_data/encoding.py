@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Array, Host, device_of, namespace
 from .._array.ops import floats, pick, upload
 

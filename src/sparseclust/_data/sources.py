@@ -14,6 +14,7 @@ from .blocks import host_rows
 from .encoding import Encoding
 
 _WINDOW_BYTES = 1 << 23
+_LEAST_WINDOWS = 16  # that a store is read in, unless they would be smaller than that
 
 
 class Source:
@@ -130,8 +131,10 @@ class FileSource(Source):
         super().__init__(X)
         self.in_memory = False
         chunks = getattr(X, "chunks", None)
-        self._chunk = int(chunks[0]) if chunks else 1
         fitting = _WINDOW_BYTES // (self.n_columns * np.dtype(X.dtype).itemsize)
+        # The chunks of a store that is chunked by column span too many rows to be held whole.
+        most = max(fitting, -(-self.n_rows // _LEAST_WINDOWS))
+        self._chunk = min(int(chunks[0]), most) if chunks else 1
         self._window = max(fitting // self._chunk, 1) * self._chunk
         self._held: tuple[int, Host] = (0, np.empty((0, 0)))
         self._room = 8 * fitting
@@ -168,7 +171,7 @@ class FileSource(Source):
         if not first <= row < first + len(held):
             first = row // size * size
             stop = min(first + size, self.n_rows)
-            held = np.asarray(unmasked(self.X[first:stop]))
+            held = plain_array(self.X[first:stop])
             if held.shape != (stop - first, self.n_columns):
                 raise ValueError(f"X is truncated: rows {first} to {stop - 1} could not be read.")
             self._held = first, held
@@ -202,6 +205,17 @@ def with_columns(X: Any, columns: Host) -> Any:
 
 def is_sparse_file(X: Any, layout: str = "csr") -> bool:
     return getattr(X, "format", None) == layout and not sparse.issparse(X)
+
+
+def plain_array(X: Any) -> Host:
+    """Return cells that are in memory as a NumPy array of one of its own types."""
+    X = np.asarray(unmasked(X))
+    return X.astype("float32") if is_narrow_float(X.dtype) else X
+
+
+def is_narrow_float(dtype: np.dtype[Any]) -> bool:
+    """Tell of a type that NumPy only hosts, such as bfloat16, whether float32 holds it."""
+    return dtype.isbuiltin == 2 and np.can_cast(dtype, "float32")
 
 
 def unmasked(X: Any) -> Any:

@@ -28,7 +28,15 @@ from .._methods.loop import Stop
 from .._stream.update import Previous, updated
 from .as_module import ModelKernels
 from .attributes import FittedAttributes
-from .checks import MAX_CLUSTERS, check_choice, check_flag, check_integer, check_number, seeding
+from .checks import (
+    MAX_CLUSTERS,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    require_room_for_centers,
+    seeding,
+)
 from .columns import for_schema
 from .diagnostics import progress_bar, warn_about
 from .profiles import profile_table
@@ -280,6 +288,7 @@ class BaseClusterer(
 
     def _admit(self, data: Dataset, plan: Plan) -> Dataset:
         """Refuse what cannot be fitted before the first pass, and return the rows to fit."""
+        require_room_for_centers(plan.n_clusters or plan.max_clusters, data.source.n_columns)
         return replace(data, gap_refusal=self._gap_refusal())
 
     @contextmanager

@@ -13,6 +13,7 @@ from .._methods.feature_weights import L1Bound, Lasso
 from .._methods.memberships import Fuzzy, Possibilistic
 
 MAX_CLUSTERS = 2048
+MAX_CENTER_VALUES = 1 << 26  # clusters x columns; a fit holds about ten such arrays of float64
 Auto: TypeAlias = float | Literal["auto"]
 
 
@@ -107,3 +108,12 @@ def _is_among(value: Any, words: tuple[Any, ...]) -> bool:
 
 def _refusal(name: str, value: Any, wanted: str, words: tuple[Any, ...]) -> ValueError:
     return ValueError(f"{name} must be {' or '.join([*map(repr, words), wanted])}; got {value!r}.")
+
+
+def require_room_for_centers(c: int, p: int) -> None:
+    if c * p > MAX_CENTER_VALUES:
+        raise ValueError(
+            f"{c:,} clusters of {p:,} columns are too many: the limit is {MAX_CENTER_VALUES:,} "
+            "values in the centres. Drop the columns that are all zero, as most hashed ones are, "
+            "or ask for fewer clusters."
+        )

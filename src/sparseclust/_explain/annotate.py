@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._array.device import Host, to_host
 from .._estimators.base import BaseClusterer
-from .._estimators.markers import contrasts
+from .._estimators.markers import Contrasts, contrasts
 from .._input.recognise import is_anndata
 from .comparing import require_estimator
 
@@ -31,7 +31,8 @@ def annotate(
     Parameters
     ----------
     adata : AnnData
-        The cells of the fit, or others with the same genes.
+        The cells of the fit, or others with the same genes. If only `raw` has all of them, that
+        is read.
     model : a fitted sparseclust estimator
     key : str, default="sparseclust"
     layer : str, optional
@@ -44,6 +45,9 @@ def annotate(
     import pandas as pd  # which anndata requires
 
     rows = adata if layer is None else type(adata)(adata.layers[layer], var=adata.var[[]])
+    genes = model._schema.names or ()
+    uses_raw = layer is None and adata.raw is not None and not set(genes) <= set(adata.var_names)
+    rows = adata.raw if uses_raw else rows
     labels = to_host(model.predict(rows))
     memberships = to_host(model._memberships(rows)) if hasattr(model, "m_") else None
     names = np.array(model._schema.names or adata.var_names, object)
@@ -51,7 +55,13 @@ def annotate(
     if not importances.index.equals(adata.var_names):
         importances = importances.reindex(adata.var_names, fill_value=0)
     groups = [str(k) for k in range(model.n_clusters_)]
-    ranking = _ranking(model, names, np.unique(labels), key)
+    ranking = _ranking(model, names, np.unique(labels), adata.uns.get("log1p", {}).get("base"))
+    ranking["params"] = {
+        "groupby": key,
+        "reference": "rest",
+        "method": _METHOD,
+        "use_raw": uses_raw,
+    }
 
     adata.obs[key] = pd.Categorical.from_codes(labels, groups).remove_unused_categories()
     adata.var[f"{key}_importance"] = importances.to_numpy()
@@ -65,7 +75,9 @@ def annotate(
         adata.uns[_SCANPY_KEY] = dict(ranking)
 
 
-def _ranking(model: BaseClusterer, names: Host, present: Host, key: str) -> dict[str, Any]:
+def _ranking(
+    model: BaseClusterer, names: Host, present: Host, base: float | None
+) -> dict[str, Any]:
     found = [contrasts(model._clusters, k) for k in present]
     tops = [np.argsort(-x.effect, kind="stable")[:_MOST_MARKERS] for x in found]
 
@@ -74,12 +86,20 @@ def _ranking(model: BaseClusterer, names: Host, present: Host, key: str) -> dict
         return np.rec.fromarrays([x[top] for x, top in zip(columns, tops, strict=True)], fields)
 
     unknown = [np.full(len(found[0].effect), np.nan)] * len(found)
-    changes = [unknown[0] if x.fold_change is None else np.log2(x.fold_change) for x in found]
+    changes = [_log_fold_changes(x, base) for x in found]
     return {
-        "params": {"groupby": key, "reference": "rest", "method": _METHOD, "use_raw": False},
         "names": table([names[model._schema.owners]] * len(found), "O"),
         "scores": table([x.effect for x in found], "float32"),
         "logfoldchanges": table(changes, "float32"),
         "pvals": table(unknown, "float64"),
         "pvals_adj": table(unknown, "float64"),
     }
+
+
+def _log_fold_changes(found: Contrasts, base: float | None) -> Host:
+    """Values that are no counts are taken for logarithms of counts, as scanpy takes them."""
+    if found.fold_change is not None:
+        return np.log2(found.fold_change)
+    with np.errstate(all="ignore"):
+        own, others = np.expm1(np.log(base or np.e) * np.array([found.mean, found.others])) + 1e-9
+        return np.log2(own / others)

@@ -1,10 +1,10 @@
 """All rows and columns under a partition's scaling, and the few of them that an iteration reads."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Host
 from .._array.ops import TINY, download
 from .._data.column_stats import moments

@@ -26,6 +26,7 @@ from .._data.sources import (
     Source,
     SparseFileSource,
     SparseSource,
+    is_narrow_float,
     is_sparse_file,
     with_columns,
 )
@@ -211,6 +212,8 @@ def _open(array: Any) -> tuple[type[Dataset], Source]:
 def _floating_type(array: Any, device: Device) -> str:
     xp = namespace(array) if is_device_array(array) else np
     dtype = np.dtype(array.dtype) if xp is np else array.dtype
+    if xp is np and is_narrow_float(dtype):
+        return "float32"
     if xp is np and dtype.kind not in "biufc":
         raise ValueError(f"X has dtype {dtype}, which is not numeric.")
     if xp.isdtype(dtype, "complex floating"):

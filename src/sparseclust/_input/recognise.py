@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._array import csr
 from .._array.device import Host, detached, is_device_array
-from .._data.sources import is_sparse_file, require_whole_file, unmasked
+from .._data.sources import is_sparse_file, plain_array, require_whole_file
 
 _RESHAPE = (
     "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row, or "
@@ -20,17 +20,19 @@ _RESHAPE = (
 def as_table(X: Any) -> Any:
     """Return a frame, or an array that can be sliced by rows. Nothing unknown is iterated over."""
     if is_anndata(X):
-        if X.X is None:
+        cells = X.X  # a view makes its subset anew at each access
+        if cells is None:
             raise ValueError(
                 "This AnnData has no X. Pass a layer, with var_names as feature_names."
             )
-        # Only a file that is stored by row can be read in blocks of rows.
-        return as_table(X.X.to_memory() if is_sparse_file(X.X, "csc") else X.X)
+        return as_table(cells)
+    if is_sparse_file(X, "csc"):
+        return X.to_memory()  # only a file that is stored by row can be read in blocks of rows
     if isinstance(X, np.memmap):
         require_whole_file(X)
         return X
     if isinstance(X, np.ndarray):
-        return np.asarray(unmasked(X))
+        return plain_array(X)
     if (matrix := csr.from_library(X)) is not None:
         return matrix
     if is_device_array(X):

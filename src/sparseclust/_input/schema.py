@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Host
 from .._data.counts import Counts
 from .._data.encoding import Encoding

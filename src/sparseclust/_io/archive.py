@@ -5,11 +5,15 @@ A value in the header is a JSON scalar or list of them, or a tagged object: {"ar
 {"items": [[key, value], ...]} for a dict.
 """
 
+import glob
+import io
 import json
 import math
 import os
-import tempfile
+import time
+import uuid
 import zipfile
+from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,6 +24,8 @@ from .._array.device import Host, to_host
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+_ABANDONED = 600  # seconds, after which no save is still writing a draft
+
 
 def write(path: FilePath, header: dict[str, Any]) -> None:
     """Replace the file at exactly this path, or leave it as it was."""
@@ -28,15 +34,25 @@ def write(path: FilePath, header: dict[str, Any]) -> None:
         raise ValueError(f"{path} exists and is not a regular file, so it is not replaced.")
     arrays: dict[str, Any] = {}
     text = json.dumps({name: _encode(value, arrays) for name, value in header.items()})
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        with draft.open("wb") as file:
-            np.savez_compressed(file, header=text, **arrays)
+    packed = io.BytesIO()
+    np.savez_compressed(packed, header=text, **arrays)
+    # The draft exists only while its bytes are written. If that is killed, the next save clears up.
+    prefix = f".{target.name[:64]}."
+    for stale in target.parent.glob(f"{glob.escape(prefix)}*.draft"):
+        with suppress(FileNotFoundError):
+            if time.time() - stale.stat().st_mtime > _ABANDONED:
+                stale.unlink()
+    draft = target.with_name(f"{prefix}{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(packed.getbuffer())
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
         draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def read(file: Any) -> dict[str, Any]:

@@ -7,11 +7,11 @@ A long band has a band of its own.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Host
 from .._array.ops import TINY
 from .._data.blocks import Block, LabelSums

@@ -17,11 +17,11 @@ Yang, Symmetry 16(9), 2024, doi:10.3390/sym16091208). Its Eq. 7, 8 and 9 are Eq.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Array, Host, namespace
 from .._array.ops import TINY, at_least, download, epsilon, pick, total
 from .._data.blocks import Block

@@ -1,8 +1,9 @@
 """The passes of `CMeans` over many rows, made as cheap as the table allows."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
+from .._array.cached import cached_property
 from .._array.device import Array
 from .._data.dataset import Dataset
 from .assignment import Assignment

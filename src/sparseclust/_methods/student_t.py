@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import digamma, gammaln
 
+from .._array.cached import cached_property
 from .._array.device import Array, Host, namespace
 from .._array.ops import filled, full, pick, upload
 from .._data.blocks import Block

@@ -1,11 +1,11 @@
 """A table on its way to the search: after the first pass, and with its sample."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Array
 from .._array.ops import pick
 from .._data.column_stats import Table, count_distinct, describe, redescribed

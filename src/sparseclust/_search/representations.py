@@ -1,11 +1,11 @@
 """The ways to see the sample that the score chooses among: a row step, and then a scaling."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Host
 from .._array.ops import nearest, unit_length
 from .._data.blocks import Block

@@ -1,10 +1,10 @@
 """The bounded sample of rows and columns, on the host, on which a fit is searched for."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import HOST, Host
 from .._data.blocks import Block
 from .._data.column_stats import Table

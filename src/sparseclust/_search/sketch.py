@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from .._array.cached import cached_property
 from .._array.device import Host
 from .._array.ops import download
 from .._data.cluster_stats import ClusterStats

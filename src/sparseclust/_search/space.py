@@ -3,12 +3,12 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._array import threads
+from .._array.cached import cached_property
 from .._array.device import Array, Host
 from .._array.ops import TINY
 from .._data.blocks import Block

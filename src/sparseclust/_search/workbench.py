@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._data.dataset import Dataset
 from .._data.draw import Draw, with_added
 from .._numerics.projection import Projection, may_hide_groups, with_more_axes

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
+from .._array.cached import cached_property
 from .._array.device import Host
 from .._array.ops import TINY
 from .._data.blocks import Block

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from scipy.special import entr
 
+from ..._array.cached import cached_property
 from ..._array.device import HOST, Host
 from ..._array.ops import download, unit_length
 from ..._data.blocks import LabelSums
