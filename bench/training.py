@@ -40,7 +40,7 @@ def workbench(estimator, X, task) -> Iterator[Workbench]:
         mock.patch.object(Network, "__call__", tolerant),
         estimator._job(X, None) as job,
     ):
-        yield Workbench.of(job.readings, job.plan.request, job.rng)
+        yield job.bench
 
 
 def collect(example: Callable, tasks: list, cache: Path | None) -> list:

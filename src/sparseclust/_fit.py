@@ -1,7 +1,4 @@
-"""The one pipeline: describe the table, sample it, search, refine on all rows, assess.
-
-`readings` are ways to read the caller's table, such as counts or not, likeliest first.
-"""
+"""The one pipeline: from a table that has had its first pass, search, refine, and assess."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,10 +6,9 @@ from itertools import chain
 
 import numpy as np
 
-from ._array.device import HOST, Array
-from ._data.blocks import Block
+from ._array.device import HOST
 from ._data.cluster_stats import order_of_appearance
-from ._data.dataset import Dataset, Output
+from ._data.dataset import Output
 from ._families.plan import Plan
 from ._families.raw_means import with_raw_means
 from ._families.results import Fitted
@@ -22,28 +18,25 @@ from ._methods.feature_weights import Lasso
 from ._methods.memberships import Hard
 from ._search.cascade import STAGES, Stage, search
 from ._search.partition import Partition
-from ._search.problem import Problem
+from ._search.problem import Problem, has_known_cells
 from ._search.space import Space
 from ._search.workbench import Workbench
 from ._selection.n_clusters import rate_numbers
 from ._selection.verdict import verdict
 
 
-def fit(
-    readings: Sequence[Dataset], plan: Plan, rng: np.random.Generator, n: int = 1
-) -> Iterator[Fitted]:
+def fit(bench: Workbench, plan: Plan, rng: np.random.Generator, n: int = 1) -> Iterator[Fitted]:
     """Yield the best fit, and then some from partitions that group the rows differently."""
-    plan = _with_metric(readings, plan, rng)
-    bench = Workbench.of(readings, plan.request, rng)
+    bench, plan = _with_metric(bench, plan, rng)
     if plan.n_clusters is None:
         return _fits_of_best_number(bench, plan, rng, n)
     return (_finished(x, plan, rng) for x in _partitions(bench, plan, rng, n))
 
 
-def best_partition(readings: Sequence[Dataset], plan: Plan, rng: np.random.Generator) -> Partition:
+def best_partition(bench: Workbench, plan: Plan, rng: np.random.Generator) -> Partition:
     """Return what `fit` would refine, for a given number of clusters."""
-    plan = _with_metric(readings, plan, rng)
-    return next(_partitions(Workbench.of(readings, plan.request, rng), plan, rng, 1))
+    bench, plan = _with_metric(bench.asked_for(plan.request), plan, rng)
+    return next(_partitions(bench, plan, rng, 1))
 
 
 def refine(partition: Partition, plan: Plan, rng: np.random.Generator) -> Fitted:
@@ -89,14 +82,17 @@ def _fits_of_best_number(
         yield replace(fitted, n_clusters_scores=scores)
 
 
-def _with_metric(readings: Sequence[Dataset], plan: Plan, rng: np.random.Generator) -> Plan:
+def _with_metric(bench: Workbench, plan: Plan, rng: np.random.Generator) -> tuple[Workbench, Plan]:
     """Sums of squares cannot compare two metrics, so a textbook "auto" asks the lasso's search."""
     if not (plan.request.is_textbook and plan.metric == "auto" and plan.seeding is None):
-        return plan
+        return bench, plan
     asked = replace(plan, method=CMeans(Hard(), Lasso(None)), scaling="auto", relax=True)
+    free = Workbench.of(bench.readings, asked.request, rng)
     if plan.n_clusters is None:
-        return replace(plan, metric=next(fit(readings, asked, rng)).model.transform.metric)
-    return replace(plan, metric=best_partition(readings, asked, rng).scaling.transform.metric)
+        plan = replace(plan, metric=next(fit(free, asked, rng)).model.transform.metric)
+    else:
+        plan = replace(plan, metric=best_partition(free, asked, rng).scaling.transform.metric)
+    return Workbench.of(bench.readings, plan.request, rng), plan
 
 
 def _finished(partition: Partition, plan: Plan, rng: np.random.Generator) -> Fitted:
@@ -128,18 +124,12 @@ def assessed(problem: Problem, fitted: Fitted) -> Fitted:
     clusters = fitted.clusters
     if rows.has_gaps:
         kept = rows.select(clusters.support[rows.transform.columns])
-        is_told = kept.map(_has_known_cells, Output("bool"), HOST)
-        clusters = replace(
-            clusters,
-            blank_share=float(np.average(~is_told, weights=space.sample.draw.fair_weights)),
-        )
+        is_told = kept.map(has_known_cells, Output("bool"), HOST)
+        told = np.average(is_told, weights=space.sample.draw.fair_weights)
+        searched = problem.table.data.n_counted / problem.raw.data.n_counted
+        clusters = replace(clusters, blank_share=float(1 - told * searched))
         if 4 * len(clusters.mass) < is_told.sum() < len(is_told):
             space = Space(space.sample.keeping(is_told), space.most_clusters)
             labels = labels[is_told]
     evidence, touching = verdict(space, labels, fitted.settings["scaling"])
     return replace(fitted, evidence=evidence, clusters=replace(clusters, touching=touching))
-
-
-def _has_known_cells(block: Block) -> Array:
-    assert block.known is not None
-    return block.known.row_totals() > 0.5

@@ -11,6 +11,7 @@ from sparseclust import _fit
 from sparseclust._data.cluster_stats import ClusterStats
 from sparseclust._families.pruning import markers_in_turn
 from sparseclust._input.containers import read_input
+from sparseclust._search.workbench import Workbench
 
 
 def explained(X, labels):
@@ -45,7 +46,9 @@ def test_refining_adds_a_column_that_the_sample_could_not_see(rng):
     X, y = three_groups(60_000)
     X[:, 10] += 0.04 * y
     plan = sc.LassoKMeans(3)._plan()
-    partition = _fit.best_partition([read_input(X, None, None).data], plan, rng)
+    partition = _fit.best_partition(
+        Workbench.of([read_input(X, None, None).data], plan.request, rng), plan, rng
+    )
     assert partition.weights[10] == 0
     assert _fit.refine(partition, plan, rng).clusters.support[10]
 

@@ -47,13 +47,15 @@ class DaskSource(Source):
 
     def encoded(self, encoding: Encoding) -> Source:
         chunks = (self.X.chunks[0], (encoding.width,))
-        meta = device_of(self.X._meta).put(np.empty((0, 0)), "float64")
+        meta = self.X._meta
+        meta = meta if self.has_sparse_rows else device_of(meta).put(np.empty((0, 0)), "float64")
         return DaskSource(self.X.map_blocks(partial(_encode, encoding), chunks=chunks, meta=meta))
 
 
 def _encode(encoding: Encoding, chunk: Any) -> Any:
-    with device_of(chunk).computing():
-        return encoding(unmasked(chunk), None)
+    source = _source(chunk)
+    with source.device.computing():
+        return encoding(source.X, None)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from .._array.ops import full, precision
 from .._array.threads import in_order, is_worth_threads, own_threads
 from .blocks import Block, SparseBlock, joined
 from .counts import require_raw
-from .guard import has_nan, lies_within, require_finite
+from .guard import has_nan, lies_within, require_finite, without_infinity
 from .preparation import Preparation
 from .row_weights import RowWeights, as_weights
 from .sizes import Sizes
@@ -68,6 +68,7 @@ class Dataset:
     has_gaps: bool = False
     gap_refusal: str | None = None  # what to say of a missing value, if none is allowed
     guarded: bool = False
+    is_needed: Host | None = None  # for each column; in the others, infinity counts as missing
     is_densified: bool = False  # whether sparse rows are read in dense blocks, for a later row step
     index: Host | None = None
     first_row: int = 0
@@ -305,12 +306,13 @@ class Dataset:
         for span in self._sizes.spans(self.n_rows, self.source.n_columns):
             raw = self.source.read(span, None)
             if not lies_within(raw, math.inf):
-                self._require_finite(raw, span)
-                has_gaps |= has_nan(raw)
+                has_gaps |= has_nan(self._finite(raw, span))
         return has_gaps
 
-    def _require_finite(self, raw: Any, span: slice) -> None:
+    def _finite(self, raw: Any, span: slice) -> Any:
+        raw = raw if self.is_needed is None else without_infinity(raw, ~self.is_needed)
         require_finite(raw, self.first_row + span.start, self.names, self.gap_refusal)
+        return raw
 
     def _holding(self) -> Self:
         runs = self.scan(lambda run: [block for _, block in run], list)
@@ -352,9 +354,8 @@ class Dataset:
 
         def finish(span: slice, raw: Any) -> Placed:
             is_suspect = self.guarded and not lies_within(raw, reach)
+            raw = self._finite(raw, span) if is_suspect else raw
             block = self._block(raw, span)
-            if is_suspect:
-                self._require_finite(raw, span)
             if self.has_gaps or (is_suspect and has_nan(raw)):
                 block = block.with_gaps()
             if expects_raw:

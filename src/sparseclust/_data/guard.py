@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._array.csr import is_sparse, stored
-from .._array.device import namespace, to_host
+from .._array.csr import is_sparse, stored, with_data
+from .._array.device import Host, device_of, namespace, to_host
+from .._array.ops import take
 
 
 def require_finite(
@@ -21,6 +22,18 @@ def require_finite(
         if np.isnan(value):
             raise ValueError(f"X has a missing value (NaN) {place}. {gap_refusal}")
         raise ValueError(f"X contains infinity {place}. If it stands for a missing value, use NaN.")
+
+
+def without_infinity(raw: Any, columns: Host) -> Any:
+    """Return raw rows with NaN for each infinity in a mask of columns."""
+    values = stored(raw)
+    xp = namespace(values)
+    if not (columns.any() and xp.isdtype(values.dtype, "real floating")):
+        return raw
+    mask = device_of(values).put(columns, "bool")
+    mask = take(mask, raw.indices, 0) if is_sparse(raw) else mask
+    values = xp.where(mask & xp.isinf(values), xp.nan, values)
+    return with_data(raw, values) if is_sparse(raw) else values
 
 
 def has_nan(raw: Any) -> bool:

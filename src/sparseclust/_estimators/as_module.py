@@ -9,7 +9,7 @@ import numpy as np
 from .._array.device import Array, namespace
 from .._data.blocks import Block
 from .._data.dataset import Kernel
-from .._input import text
+from .._input.levels import level_numbers
 from .._input.schema import Schema
 from .._methods.models import Model
 
@@ -34,7 +34,7 @@ class ModelKernels:
 
     def __post_init__(self) -> None:
         for j, category in self.schema.levelled.items():
-            if np.isnan(text.level_numbers(category)).any():
+            if np.isnan(level_numbers(category)).any():
                 raise ValueError(
                     f"Column {self.schema.key(j)!r} is a category of text, which a tensor cannot "
                     "hold. Give its levels numbers, name it in categorical_features, and fit again."
@@ -46,7 +46,9 @@ class ModelKernels:
 
     def __call__(self, name: str, device: Any) -> Callable[[Array], Array]:
         schema = self.schema
-        encoding = schema.encoding(text.level_numbers) if schema.levelled else None
+        encoding = (
+            schema.encoding(level_numbers) if schema.levelled or schema.missing_codes else None
+        )
         prepare = schema.preparation and schema.preparation.on(device, self.dtype, None)
         transform = self.model.transform.on(device, self.dtype)
         kernel = getattr(self.model, name)(_Placement(device, self.dtype))

@@ -39,6 +39,7 @@ class FittedAttributes(BaseEstimator):
     n_features_in_: int
     feature_names_in_: Host
     ignored_features_: dict[str | int, str]
+    missing_codes_: dict[str | int, list[float]]
     _schema: Schema
     _model: Any
     _clusters: Clusters
@@ -134,6 +135,18 @@ class FittedAttributes(BaseEstimator):
     def _support(self) -> Host:
         """The mask of the caller's columns that are kept."""
         return self._schema.totals(self._clusters.support.astype(int)) > 0
+
+    @property
+    def _used(self) -> Host:
+        """The mask of the caller's columns that new rows must get right. A row step sees all."""
+        schema = self._schema
+        if not (schema.counts or self._model.transform.unit_rows or self._gap_refusal()):
+            return self._support if schema.levelled else self._clusters.support
+        return ~np.isin(np.arange(schema.n_inputs), [*schema.left_out, *schema.unrelated])
+
+    def _gap_refusal(self) -> str | None:
+        """Return what to say of a missing value, if this estimator takes none."""
+        return None
 
     def _ranked_columns(self) -> list[int]:
         """Return the caller's columns that are kept, most important first."""

@@ -23,8 +23,9 @@ from .._data.dataset import Dataset, Kernel, Output
 from .._families.plan import Family, Plan
 from .._families.results import Fitted
 from .._input.containers import Input, read_input, read_new_rows
-from .._input.inference import readings_of
+from .._input.inference import readings_of, revised
 from .._methods.loop import Stop
+from .._search.workbench import Workbench
 from .._stream.update import Previous, updated
 from .as_module import ModelKernels
 from .attributes import FittedAttributes
@@ -47,16 +48,13 @@ METRICS = get_args(Metric)
 
 
 class Job(NamedTuple):
-    """A checked request to fit."""
+    """A checked request to fit, after the first pass."""
 
     inputs: list[Input]  # the ways to read the table, likeliest first
+    bench: Workbench
     plan: Plan
     rng: np.random.Generator
     estimator: "BaseClusterer"
-
-    @property
-    def readings(self) -> list[Dataset]:
-        return [given.data for given in self.inputs]
 
     def blank(self, reading: int) -> Any:
         """Return an unfitted copy of the estimator that knows a reading's schema."""
@@ -114,7 +112,7 @@ class BaseClusterer(
             Fitted; or unchanged, if the fit fails or is interrupted.
         """
         with self._job(X, sample_weight, feature_names) as job:
-            fitted = next(_fit.fit(job.readings, job.plan, job.rng))
+            fitted = next(_fit.fit(job.bench, job.plan, job.rng))
             model = job.holding(fitted)
         warn_about(fitted, job.plan)
         self.__dict__ = model.__dict__
@@ -149,7 +147,7 @@ class BaseClusterer(
             model = self._continued(self._read(X, sample_weight))
         else:
             with self._job(X, sample_weight, feature_names) as job:
-                fitted = next(_fit.fit(job.readings, job.plan, job.rng))
+                fitted = next(_fit.fit(job.bench, job.plan, job.rng))
                 model = job.holding(fitted)
         self.__dict__ = model.__dict__
         return self
@@ -282,10 +280,6 @@ class BaseClusterer(
             metric=check_choice("metric", self.metric, METRICS),
         )
 
-    def _gap_refusal(self) -> str | None:
-        """Return what to say of a missing value, if this estimator takes none."""
-        return None
-
     def _admit(self, data: Dataset, plan: Plan) -> Dataset:
         """Refuse what cannot be fitted before the first pass, and return the rows to fit."""
         require_room_for_centers(plan.n_clusters or plan.max_clusters, data.source.n_columns)
@@ -293,7 +287,7 @@ class BaseClusterer(
 
     @contextmanager
     def _job(self, X: Any, sample_weight: Any, feature_names: Any = None) -> Iterator[Job]:
-        """Check everything that needs no pass over X, and set up the device and the bar."""
+        """Read X, make the first pass, and set up the device and the bar."""
         plan = self._plan()
         rng = make_rng(self.random_state)
         verbose = check_flag("verbose", self.verbose)
@@ -302,10 +296,20 @@ class BaseClusterer(
         )
         bar = progress_bar(type(self).__name__, verbose)
         with given.data.device.computing(), own_threads(), bar as progress:
-            inputs = readings_of(given, plan.request)
-            plan = for_schema(plan, inputs[0].schema)
-            inputs = [replace(x, data=self._admit(x.data, plan)) for x in inputs]
-            yield Job(inputs, replace(plan, progress=progress), rng, self)
+            plan = replace(plan, progress=progress)
+            state = rng.bit_generator.state
+            job = self._opened(given, plan, rng)
+            if better := revised(given, job.inputs[0], job.bench.described, plan.request):
+                rng.bit_generator.state = state
+                job = self._opened(better, plan, rng)
+            yield job
+
+    def _opened(self, given: Input, plan: Plan, rng: np.random.Generator) -> Job:
+        inputs = readings_of(given, plan.request)
+        plan = for_schema(plan, inputs[0].schema)
+        inputs = [replace(x, data=self._admit(x.data, plan)) for x in inputs]
+        bench = Workbench.of([x.data for x in inputs], plan.request, rng)
+        return Job(inputs, bench, plan, rng, self)
 
     def _continued(self, given: Input) -> Self:
         if self._running is None:
@@ -335,7 +339,9 @@ class BaseClusterer(
         """Return new rows under the model's transform, checked block by block as they are read."""
         check_is_fitted(self)
         owner = type(self).__name__
-        new = read_new_rows(X, self._schema, owner, self.backend, self.device, sample_weight)
+        schema = self._schema
+        is_used = self._used
+        new = read_new_rows(X, schema, is_used, owner, self.backend, self.device, sample_weight)
         data = replace(
             new.data,
             transform=self._model.transform,
@@ -343,6 +349,7 @@ class BaseClusterer(
             n_clusters=self.n_clusters_,
             gap_refusal=self._gap_refusal(),
             guarded=True,
+            is_needed=is_used[schema.owners] if schema.levelled else is_used,
         )
         return replace(new, data=data)
 

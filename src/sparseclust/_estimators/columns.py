@@ -23,6 +23,7 @@ def by_input(attributes: dict[str, Any], clusters: Clusters, schema: Schema) -> 
         "feature_importances_": schema.totals(attributes["feature_importances_"]),
         "n_features_in_": schema.n_inputs,
         "ignored_features_": {schema.key(j): reason for j, reason in schema.ignored.items()},
+        "missing_codes_": {schema.key(j): list(x) for j, x in schema.missing_codes.items()},
     }
     if schema.counts is not None:
         found["scaling_"] = "counts"

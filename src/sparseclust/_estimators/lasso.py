@@ -91,6 +91,8 @@ class LassoKMeans(_LassoClusterer):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -187,6 +189,8 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -288,6 +292,8 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

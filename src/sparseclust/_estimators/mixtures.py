@@ -124,6 +124,8 @@ class LassoTMixture(_LassoMixture):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -217,6 +219,8 @@ class LassoGaussianMixture(_LassoMixture):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -296,6 +300,8 @@ class FuzzyTMixture(_PlainMixture):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -375,6 +381,8 @@ class FuzzyGaussianMixture(_PlainMixture):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

@@ -76,6 +76,8 @@ class SparseKMeans(_SparseClusterer):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -162,6 +164,8 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -248,6 +252,8 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

@@ -69,6 +69,8 @@ class Summary:
         For counts, the total that every row is brought to in the markers' means.
     blank_share : float
         About what share of the rows have nothing known in the kept columns.
+    missing_codes : dict
+        The columns in which some values, such as -999, were taken as missing, each with those.
     """
 
     estimator: str
@@ -84,6 +86,7 @@ class Summary:
     ignored: dict[str, str] = field(default_factory=dict)
     depth: float | None = None
     blank_share: float = 0.0
+    missing_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return one dict for each marker, ready for `pandas.DataFrame` or `polars.DataFrame`."""
@@ -131,6 +134,7 @@ class Summary:
             for name, value in self.settings.items()
         )
         ignored = [f"{name} ({reason})" for name, reason in self.ignored.items()]
+        codes = [f"{x:.7g} in {name}" for name, own in self.missing_codes.items() for x in own]
         lines = [
             "Effect is the difference from the other rows, in standard deviations"
             if markers
@@ -145,6 +149,7 @@ class Summary:
             f"Kept {len(self.kept):,} of {self.n_features:,} columns: "
             f"{listed(self.kept, _NAMES_SHOWN)}",
             f"Left out: {listed(ignored, _NAMES_SHOWN)}" if ignored else None,
+            f"Taken as missing: {listed(codes, _NAMES_SHOWN)}" if codes else None,
             f"About {self.blank_share:.0%} of the rows have nothing known in the kept columns, and "
             "count in the largest cluster"
             if self.blank_share >= 0.01
@@ -216,4 +221,5 @@ def summarise(model: "BaseClusterer", n_markers: int, raised_only: bool) -> Summ
         {names[j]: reason for j, reason in schema.ignored.items()},
         schema.counts.depth if schema.counts else None,
         clusters.blank_share,
+        {names[j]: codes for j, codes in schema.missing_codes.items()},
     )

@@ -69,6 +69,8 @@ class KMeans(_TextbookClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -141,6 +143,8 @@ class FuzzyCMeans(SoftMixin, _TextbookClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float
@@ -219,6 +223,8 @@ class PossibilisticCMeans(PossibilisticMixin, _TextbookClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     ignored_features_ : dict
         The identifiers, dates and free text that were left out, each with the reason.
+    missing_codes_ : dict
+        The values, such as -999, that count as missing in some columns.
     evidence_ : float
         The log odds of groups against slices of one cloud. At or below 0, the fit warns.
     n_clusters_scores_ : dict of int to float

@@ -57,8 +57,8 @@ def alternatives(
     models: list[Any] = []
     groupings: list[Host] = []
     with estimator._job(X, sample_weight) as job:
-        rows = [compared_rows(data, np.random.default_rng(0)) for data in job.readings]
-        for fitted in _fit.fit(job.readings, job.plan, job.rng, n + _SPARE * (n > 1)):
+        rows = [compared_rows(data, np.random.default_rng(0)) for data in job.bench.readings]
+        for fitted in _fit.fit(job.bench, job.plan, job.rng, n + _SPARE * (n > 1)):
             labels = labels_of(fitted.model, rows[fitted.reading], fitted.data.dtype)
             if any(adjusted_rand_score(labels, earlier) >= _SAME for earlier in groupings):
                 continue

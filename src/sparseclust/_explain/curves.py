@@ -109,7 +109,7 @@ def penalty_path(
 
 def _walk(job: Job, grid: Host | None, size: int) -> Iterator[Fitted]:
     searched = _at_penalty(job.plan, None)
-    partition = _fit.best_partition(job.readings, searched, job.rng)
+    partition = _fit.best_partition(job.bench, searched, job.rng)
     # Clusters keep the numbers of the first fit, which is the one that `fit` would find.
     first = _fit.refine(partition, searched, job.rng)
     first = first if job.plan.given_centers is not None else _fit.numbered_by_appearance(first)
@@ -176,7 +176,7 @@ def gap_statistic(
     with estimator._job(X, sample_weight) as job:
         assert isinstance(job.plan.method, CMeans)
         plan = replace(job.plan, method=replace(job.plan.method, weight_rule=L1Bound(None)))
-        partition = _fit.best_partition(job.readings, plan, job.rng)
+        partition = _fit.best_partition(job.bench, plan, job.rng)
         curve = choose_bound(partition, plan, job.rng, grid, n_shuffles).curve
     assert curve is not None
     return curve

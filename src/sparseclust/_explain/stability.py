@@ -17,6 +17,7 @@ from .._estimators.base import BaseClusterer
 from .._estimators.checks import check_integer, check_number
 from .._estimators.columns import for_schema
 from .._estimators.wording import aligned, html_block, html_row, printable
+from .._search.workbench import Workbench
 from .comparing import compared_rows, labels_of, require_estimator
 
 _HOLDS = 0.85
@@ -132,7 +133,8 @@ def stability(
     size = max(round(fraction * data.n_counted), c)
     for _ in range(n_resamples):
         with data.device.computing(), own_threads():
-            partition = _fit.best_partition([_resampled(data, size, rng)], plan, rng)
+            bench = Workbench.of([_resampled(data, size, rng)], plan.request, rng)
+            partition = _fit.best_partition(bench, plan, rng)
             fitted = _fit.refine(partition, plan, rng)
         kept += whole._schema.totals(fitted.clusters.support.astype(int)) > 0
         overlap += _best_overlaps(reference, labels_of(fitted.model, rows, fitted.data.dtype), c)

@@ -5,19 +5,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from .._array.device import Host
-from . import text
+from . import levels, text
 from .frames import NUMERIC, Distinct, Frame, Kind
+from .labels import DATES
 from .schema import Category, Schema
 
 _PROBED_ROWS = 2048  # from which a column of text is judged, so that an identifier is never read
 _NAMES_SHOWN = 10
-_FEWEST_UNKNOWN = 20  # rows; in fewer, a new level is no surprise
+_FEWEST_UNKNOWN = 5  # rows; in fewer, a new level is no surprise
+_UNKNOWN_SHARE = 0.05
 
 
 def names_of(labels: Sequence[Any]) -> tuple[str, ...] | None:
@@ -53,6 +55,7 @@ def learn(frame: Frame, schema: Schema, named: list[int]) -> tuple[Host, Schema]
     own = frame.kinds()
     kinds: list[Kind] = ["declared" if j in named else kind for j, kind in enumerate(own)]
     categories: dict[int, Category] = {}
+    ordered: dict[int, Category] = {}
     ignored: dict[int, str] = {}
     decoded: dict[int, Host] = {}
     for j in (j for j, kind in enumerate(kinds) if kind not in NUMERIC):
@@ -60,63 +63,87 @@ def learn(frame: Frame, schema: Schema, named: list[int]) -> tuple[Host, Schema]
         found = _holdings(frame, j, kinds[j], is_text, schema.key(j))
         if isinstance(found, str):
             categories[j], ignored[j] = Category(()), found
-        elif isinstance(found, Distinct):
-            categories[j] = text.category_of(found, is_text)
-            decoded[j] = text.codes_of(found, categories[j]).astype("float32")
+        elif not isinstance(found, Distinct):
+            decoded[j] = found
+        elif kinds[j] == "ordered":
+            ordered[j] = Category(tuple(map(levels.spelled, frame.order(j))))
+            decoded[j] = levels.codes_of(found, ordered[j])
+        else:
+            categories[j] = levels.category_of(found, is_text)
+            decoded[j] = levels.codes_of(found, categories[j])
             if len(categories[j].levels) == 1 and np.isnan(decoded[j]).any():
                 categories[j], ignored[j] = Category(()), "one value and blanks, which are missing"
                 del decoded[j]
-        else:
-            decoded[j] = found
     if len(ignored) == schema.n_inputs:
         reasons = (f"{schema.key(j)!r} ({reason})" for j, reason in ignored.items())
         raise ValueError(
             f"Every column of X is left out: {', '.join(islice(reasons, _NAMES_SHOWN))}."
         )
-    schema = replace(schema, categories=categories, ignored=ignored)
+    schema = replace(schema, categories=categories, ordered=ordered, ignored=ignored)
     numeric = {j: j for j, kind in enumerate(kinds) if kind in NUMERIC}
     return _assembled(frame, kinds, schema, numeric, decoded), schema
 
 
-def apply(frame: Frame, schema: Schema, owner: str) -> Host:
-    """Return the numbers of new rows, in the columns and levels that a fit has learnt."""
+def apply(frame: Frame, schema: Schema, is_used: Host, owner: str) -> Host:
+    """Return the numbers of new rows, in the columns and levels that a fit has learnt.
+
+    In a column that the model does not use, what is absent or cannot be read is missing.
+    """
     kinds = frame.kinds()
     numeric: dict[int, int] = {}
     decoded: dict[int, Host] = {}
-    for j, at in _places(frame, schema, owner).items():
-        if j in schema.levelled:
-            decoded[j] = _codes(_distinct(frame, at, schema.key(j)), kinds[at], schema, j)
-        elif j in schema.categories:
-            continue
-        elif kinds[at] in NUMERIC:
+    places = places_in(frame, schema, is_used, owner)
+    with_levels = schema.levelled | schema.ordered
+    for j in sorted({*range(schema.n_inputs)} - {*schema.left_out}):
+        at = places.get(j)
+        if at is not None and kinds[at] in NUMERIC and j not in with_levels:
             numeric[j] = at
+        elif at is None or (column := _new_values(frame, at, schema.key(j), is_used[j])) is None:
+            decoded[j] = np.full(frame.shape[0], np.nan, "float32")
+        elif j in with_levels:
+            if is_used[j]:
+                _check_levels(column, kinds[at], schema, j)
+            decoded[j] = levels.codes_of(column, with_levels[j])
         else:
-            decoded[j] = text.as_numbers(_distinct(frame, at, schema.key(j)), schema.key(j))
+            decoded[j] = text.as_numbers(column, schema.key(j), is_used[j])
     return _assembled(frame, kinds, schema, numeric, decoded)
 
 
-def _codes(column: Distinct, kind: Kind, schema: Schema, j: int) -> Host:
-    category = schema.categories[j]
-    known = [not text.is_missing(x) for x in column.values]
-    if kind in NUMERIC and any(known):
+def _new_values(frame: Frame, at: int, name: str | int, is_used: bool) -> Distinct | None:
+    try:
+        return _distinct(frame, at, name)
+    except TypeError:
+        if is_used:
+            raise
+        return None
+
+
+def _check_levels(column: Distinct, kind: Kind, schema: Schema, j: int) -> None:
+    """Warn if many rows hold levels that the fit has not seen, since those count as missing."""
+    category = (schema.categories | schema.ordered)[j]
+    counts = column.counts * [not levels.is_missing(x) for x in column.values]
+    if kind in NUMERIC and counts.any():
         require_numeric_levels(schema, j, column.values)
-        # A CSV file turns the level "01" into the number 1.
-        category = category._replace(levels=tuple(map(text.as_a_number_reads, category.levels)))
-    codes = text.codes_of(column, category).astype("float32")
-    if column.counts[known].sum() >= _FEWEST_UNKNOWN and np.isnan(codes).all():
-        warnings.warn(
-            f"Column {schema.key(j)!r} holds none of the levels of the fit, such as "
-            f"{category.levels[0]!r}, so all of it counts as missing.",
-            stacklevel=2,
-        )
-    return codes
+    unknown = counts * np.isnan(levels.positions(column, category))
+    # Where the fit kept only the commonest levels, up to half of its own rows had others.
+    usual = 0.6 if len(category.levels) == levels.MOST_LEVELS else _UNKNOWN_SHARE
+    if unknown.sum() < max(_FEWEST_UNKNOWN, usual * counts.sum()):
+        return
+    commonest = np.argsort(-unknown, kind="stable")[: min(np.count_nonzero(unknown), _NAMES_SHOWN)]
+    shown = ", ".join(f"{column.values[i]!r:.40}" for i in commonest)
+    warnings.warn(
+        f"Column {schema.key(j)!r} holds none of the levels of the fit in {unknown.sum():,} of "
+        f"{len(column.codes):,} rows, which count as missing there. They hold {shown}; the fit had "
+        f"levels such as {category.levels[0]!r}.",
+        stacklevel=2,
+    )
 
 
 def require_numeric_levels(schema: Schema, j: int, values: Sequence[Any] = ()) -> None:
     """Refuse numbers for a category of words: every row would silently count as missing."""
-    category = schema.categories[j]
+    category = (schema.categories | schema.ordered)[j]
     are_flags = any(isinstance(x, bool) for x in values)
-    if np.isnan(text.level_numbers(category)).all() and not are_flags:
+    if np.isnan(levels.level_numbers(category)).all() and not are_flags:
         raise ValueError(
             f"Column {schema.key(j)!r} holds numbers, but was fitted as a category with levels "
             f"such as {category.levels[0]!r}. Pass the table as it was passed to fit."
@@ -140,23 +167,27 @@ def require_width(p: int, is_named: bool, schema: Schema, owner: str) -> None:
         )
 
 
-def places_by_name(labels: Sequence[Any], schema: Schema, owner: str) -> dict[int, int]:
-    """Return where each column of the fit is among these. One that was left out need not be."""
-    p = schema.n_inputs
+def places_by_name(
+    labels: Sequence[Any], schema: Schema, is_used: Host, owner: str
+) -> dict[int, int]:
+    """Return where the fit's columns are among these. Only those that are used must be."""
     own = tuple(map(str, labels))
-    names = schema.names or tuple(map(str, range(p)))
-    needed = [j for j in range(p) if j not in schema.ignored]
+    names = schema.names or tuple(map(str, range(schema.n_inputs)))
+    in_order = {j: j for j in range(schema.n_inputs)}
     if own == names:
-        return {j: j for j in needed}
+        return in_order
+    needed = np.flatnonzero(is_used).tolist()
     counts = Counter(own)
-    if missing := [names[j] for j in needed if names[j] not in counts]:
-        is_named = names_of(labels) is not None
+    is_named = names_of(labels) is not None
+    # Labels that are mere positions may have shifted, unless all are there.
+    asked = needed if is_named and schema.names is not None else in_order.keys() - schema.ignored
+    if missing := [names[j] for j in asked if names[j] not in counts]:
         if is_named and schema.names is not None:
             shown = ", ".join(map(repr, missing[:_NAMES_SHOWN]))
             more = f" and {len(missing) - _NAMES_SHOWN:,} more" * (len(missing) > _NAMES_SHOWN)
             raise ValueError(f"X lacks columns that {owner} was fitted on: {shown}{more}.")
         require_width(len(own), is_named, schema, owner)
-        return {j: j for j in needed}
+        return in_order
     fitted = Counter(names)
     if repeated := [names[j] for j in needed if counts[names[j]] > 1 or fitted[names[j]] > 1]:
         raise ValueError(
@@ -164,14 +195,14 @@ def places_by_name(labels: Sequence[Any], schema: Schema, owner: str) -> dict[in
             "of the fit, in their order."
         )
     places = {name: at for at, name in enumerate(own)}
-    return {j: places[names[j]] for j in needed}
+    return {j: places[name] for j, name in enumerate(names) if counts[name] == fitted[name] == 1}
 
 
-def _places(frame: Frame, schema: Schema, owner: str) -> dict[int, int]:
+def places_in(frame: Frame, schema: Schema, is_used: Host, owner: str) -> dict[int, int]:
     if frame.library is not None:
-        return places_by_name(frame.labels, schema, owner)
+        return places_by_name(frame.labels, schema, is_used, owner)
     require_width(frame.shape[1], False, schema, owner)
-    return {j: j for j in range(schema.n_inputs) if j not in schema.ignored}
+    return {j: j for j in range(schema.n_inputs)}
 
 
 def _holdings(
@@ -179,24 +210,26 @@ def _holdings(
 ) -> str | Distinct | Host:
     """Return the reason to leave a column out, the values of its category, or its numbers."""
     if kind == "date":
-        return text.DATES
+        return DATES
     n = frame.shape[0]
     rows = np.random.default_rng(0).choice(n, _PROBED_ROWS, False) if n > _PROBED_ROWS else None
     probe = _distinct(frame, j, name, rows)
-    if rows is not None and all(map(text.is_missing, probe.values)):
+    if rows is not None and all(map(levels.is_missing, probe.values)):
         rows, probe = None, _distinct(frame, j, name)
 
     def whole() -> Distinct:
         return probe if rows is None else _distinct(frame, j, name)
 
+    if kind == "ordered":
+        are_numbers = all(isinstance(x, Real) for x in frame.order(j))
+        return text.as_numbers(whole(), name) if are_numbers else whole()
     if kind == "values":
-        if text.holds_numbers(probe):
-            return text.as_numbers(whole(), name)
+        # The rows that were not probed may show that a column is codes, or has few levels.
+        if text.are_numbers(probe, str(name)) and text.are_numbers(column := whole(), str(name)):
+            return text.as_numbers(column, name)
         if text.are_dates(probe):
-            return text.DATES
-        if text.are_amounts(probe):
-            raise text.numbers_as_text(whole(), name)
-    return text.why_no_category(probe, is_text) or whole()
+            return DATES
+    return levels.why_no_category(probe, is_text) or whole()
 
 
 def _distinct(frame: Frame, j: int, name: str | int, rows: Host | None = None) -> Distinct:
@@ -218,7 +251,7 @@ def _assembled(
 ) -> Host:
     """Join the frame's numeric columns, by their places, and the decoded ones. Others are 0."""
     is_single = all(kinds[at] == "float32" for at in numeric.values())
-    is_single = is_single and bool(numeric) and all(j in schema.categories for j in decoded)
+    is_single = is_single and bool(numeric) and all(x.dtype == "float32" for x in decoded.values())
     dtype = "float32" if is_single else "float64"
     if len(numeric) == schema.n_inputs:
         return frame.numbers(list(numeric.values()), dtype)

@@ -31,10 +31,11 @@ from .._data.sources import (
     with_columns,
 )
 from .._data.transform import Transform
-from . import columns, text
-from .frames import Distinct, as_frame
+from . import columns, levels, misread
+from .frames import Distinct, Frame, as_frame
 from .recognise import as_table, check_shape, is_anndata
 from .schema import Category, Schema
+from .vectors import with_vectors_spread
 
 _MOST_CODES = 1 << 16  # the distinct values of a named category, that are counted in one part
 
@@ -47,16 +48,18 @@ class Input:
     output_device: Device
     output_dtype: str
     schema: Schema
-    given: Dataset  # over the caller's columns
-    has_codes: bool  # whether a category there holds the positions of its levels, or the levels
+    given: Dataset  # over the caller's columns; a frame's categories hold their levels' positions
     mean_weight: float = 1.0  # of the rows that count, as the caller gave it
+    frame: Frame | None = None  # if that is how the caller gave them
 
     def under(self, schema: Schema) -> "Input":
         data = self.given
-        if schema.levelled:
-            values: Callable[[Category], Host] = _codes if self.has_codes else text.level_numbers
+        if schema.levelled or schema.missing_codes or schema.left_out:
+            values: Callable[[Category], Host] = _codes if self.frame else levels.level_numbers
             source = data.source.encoded(schema.encoding(values))
-            names = [schema.key(j) for j in schema.owners.tolist()]
+            names = (
+                [schema.key(j) for j in schema.owners.tolist()] if schema.levelled else data.names
+            )
             data = replace(data, source=source, names=names).raw()
         if schema.counts is not None:
             # Normalised counts lie near zero, so even sparse ones lose no digits to centring.
@@ -77,9 +80,7 @@ def read_input(
 ) -> Input:
     """Learn what the columns of X hold, and decide where to work. No number is read."""
     genes = tuple(X.var_names) if is_anndata(X) else None
-    X = as_table(X)
-    frame = as_frame(X)
-    check_shape(frame or X)
+    X, frame = _table(X)
     p = (frame or X).shape[1]
     schema = (
         Schema(p, genes)
@@ -90,36 +91,51 @@ def read_input(
         schema = _named(schema, feature_names)
     named = columns.positions_of(categorical, schema)
     if frame is not None:
+        misread.require_cells_in_place(frame)
         X, schema = columns.learn(frame, schema, named)
-    given = _opened(X, schema, frame is not None, backend, device, sample_weight)
+        if frame.library is not None:
+            misread.require_no_totals(X, np.delete(np.arange(p), list(schema.categories)).tolist())
+    given = _opened(X, schema, frame, backend, device, sample_weight)
     return _with_categories(given, named) if named and frame is None else given
 
 
 def read_new_rows(
-    X: Any, schema: Schema, owner: str, backend: str | None, device: Any, sample_weight: Any = None
+    X: Any,
+    schema: Schema,
+    is_used: Host,
+    owner: str,
+    backend: str | None,
+    device: Any,
+    sample_weight: Any = None,
 ) -> Input:
-    """Like `read_input`, for the columns that an estimator named `owner` was fitted on."""
+    """Like `read_input`, for the columns of a fitted estimator named `owner`, which uses some."""
     genes = tuple(X.var_names) if is_anndata(X) and schema.names else None
-    X = as_table(X)
-    frame = as_frame(X)
-    check_shape(frame or X)
+    X, frame = _table(X)
     if frame is not None:
-        X = columns.apply(frame, schema, owner)
+        X = columns.apply(frame, schema, is_used, owner)
     elif genes is not None:
-        places = columns.places_by_name(genes, schema, owner)
+        is_read = ~np.isin(np.arange(schema.n_inputs), schema.left_out)
+        places = columns.places_by_name(genes, schema, is_read, owner)
         if genes != schema.names:
             X = with_columns(X, np.array([places.get(j, 0) for j in range(schema.n_inputs)]))
     else:
         columns.require_width(X.shape[1], False, schema, owner)
         for j in schema.levelled:
             columns.require_numeric_levels(schema, j)
-    return _opened(X, schema, frame is not None, backend, device, sample_weight)
+    return _opened(X, schema, frame, backend, device, sample_weight)
+
+
+def _table(X: Any) -> tuple[Any, Frame | None]:
+    X = as_table(X)
+    frame = X if isinstance(X, Frame) else as_frame(X)
+    check_shape(frame or X)
+    return X, frame and with_vectors_spread(frame)
 
 
 def _opened(
     array: Any,
     schema: Schema,
-    has_codes: bool,
+    frame: Frame | None,
     backend: str | None,
     device: Any,
     sample_weight: Any,
@@ -143,7 +159,7 @@ def _opened(
         with data.row_device.computing():
             weights, mean_weight = read_weights(sample_weight, source.n_rows, data.row_device)
         data = replace(data, weights=weights)
-    given = Input(data, output_device, output_dtype, schema, data, has_codes, mean_weight)
+    given = Input(data, output_device, output_dtype, schema, data, mean_weight, frame)
     return given.under(schema)
 
 
@@ -174,8 +190,8 @@ def _with_categories(given: Input, named: list[int]) -> Input:
     for j, parts in zip(named, zip(*rows.each(_tallies), strict=True), strict=True):
         values, counts = _tally(*(np.concatenate(x) for x in zip(*parts, strict=True)))
         column = Distinct(values.tolist(), np.empty(0, int), counts)
-        reason = text.why_no_category(column, False)
-        categories[j] = Category(()) if reason else text.category_of(column, False)
+        reason = levels.why_no_category(column, False)
+        categories[j] = Category(()) if reason else levels.category_of(column, False)
         ignored |= {j: reason} if reason else {}
     return given.under(replace(given.schema, categories=categories, ignored=ignored))
 

@@ -21,11 +21,12 @@ from .._data.dataset import Dataset
 from .._data.draw import SAMPLE_ROWS
 from .._data.levels import is_level, variables_of
 from .._data.one_hot import one_hot_blocks, two_valued
+from .._search.problem import Described
 from .._search.request import Request
 from .._search.starts import PAIRED_COLUMNS
-from . import identifiers, text
+from . import labels, missing_codes
 from .containers import Input
-from .relations import relations
+from .relations import are_related, relations, share_nothing
 from .schema import Schema
 
 _FEWEST_ROWS = 20
@@ -34,7 +35,9 @@ _FIRST_VALUES = 1 << 21
 _COUNTED_VALUES = 1 << 23  # from which counts are told
 _MOST_ROWS = 1 << 16  # in which to look for the ties that an identifier lacks
 _MOST_IDENTIFIERS = 3  # more are ranks
-_MOST_FLAGS = 4096  # columns, among which to look for one-hot blocks
+_MOST_FLAGS = 4096  # columns, among which to look for one-hot blocks and for codes
+_PROBED_ROWS = 192  # in which, with the farthest, a column must show a code
+_PARTNERS = 256  # columns, that a doubtful one is tested against
 
 
 def readings_of(given: Input, request: Request) -> list[Input]:
@@ -45,18 +48,19 @@ def readings_of(given: Input, request: Request) -> list[Input]:
     schema = given.schema
     data = given.data
     is_asked = request.scaling == "counts"
-    is_open = request.chooses_columns or schema.library is not None or schema.levelled
-    if not is_asked and (data.n_counted < _FEWEST_ROWS or not is_open):
+    if not (is_asked or _is_open(given, request)):
         return [given]
     size = min(max(_FIRST_VALUES // data.source.n_columns, 4), _FIRST_ROWS, data.n_counted)
     first = _read(data, data.counted(np.arange(size)))[:, schema.starts]
     is_number = np.ones(schema.n_inputs, bool)
-    is_number[list(schema.categories)] = False
+    is_number[[*schema.categories, *schema.ordered, *schema.ignored]] = False
+    doubted: list[Input] = []
     if request.chooses_columns or schema.names is not None:
-        suspects = identifiers.may_be_labels(first)
+        suspects = labels.may_be_labels(first)
         if schema.library is not None:
-            suspects |= [identifiers.is_named(schema.name(j)) for j in range(schema.n_inputs)]
-        schema = _with_identifiers(schema, data, is_number & suspects)
+            whole = np.flatnonzero(~(np.abs(first - first.round()) > 0).any(axis=0))
+            suspects[[j for j in whole.tolist() if labels.named(schema.name(j))]] = True
+        schema, doubted = _without_labels(given, is_number & suspects, request)
     is_number[list(schema.ignored)] = False
     is_free = request.scaling == "auto" and request.chooses_columns and request.may_bend
     counted = None
@@ -68,8 +72,56 @@ def readings_of(given: Input, request: Request) -> list[Input]:
         schema = _with_one_hot(schema, data, is_number & two_valued(first))
     plain = _without_unrelated(given.under(schema), request)
     if counted is None:
-        return plain
+        return plain + doubted
     return [counted, plain[0]] if is_likely else [*plain, counted]
+
+
+def revised(given: Input, reading: Input, described: Described, request: Request) -> Input | None:
+    """Return the table without what a reading's first pass has shown: empty columns, and codes.
+
+    Return None if there are neither. A code that is too rare to be drawn is in the farthest rows.
+    """
+    schema = reading.schema
+    raw = described.raw
+    if not _is_open(given, request):
+        return None
+    is_number = ~np.isnan(schema.of_numbers(np.zeros(len(schema.owners))))
+    is_empty = is_number & (raw.known[schema.starts] == 0)
+    found = given.schema.ignoring(dict.fromkeys(np.flatnonzero(is_empty).tolist(), "no values"))
+    is_number[list(schema.ordered)] = False
+    may_have_gaps = raw.data.gap_refusal is None
+    if may_have_gaps and schema.counts is None and len(raw.varying) <= _MOST_FLAGS:
+        codes = _missing_codes(described, is_number[schema.owners])
+        found = replace(found, missing_codes={int(schema.owners[j]): x for j, x in codes.items()})
+    return given.under(found) if is_empty.any() or found.missing_codes else None
+
+
+def _is_open(given: Input, request: Request) -> bool:
+    """The textbook estimators take a plain array as it is."""
+    schema = given.schema
+    is_free = request.chooses_columns or schema.library is not None or bool(schema.levelled)
+    return is_free and given.data.n_counted >= _FEWEST_ROWS
+
+
+def _missing_codes(described: Described, is_number: Host) -> dict[int, tuple[float, ...]]:
+    raw = described.raw
+    data = raw.data.raw().select(raw.varying)
+    index = described.draw.index
+    is_drawn = described.draw.is_whole | ~np.isin(index, described.searched.farthest)
+    few = np.union1d(raw.farthest, index[:: -(-len(index) // _PROBED_ROWS)])
+    suspects = np.flatnonzero(
+        missing_codes.may_have_codes(_read(data, few)) & is_number[raw.varying]
+    )
+    if not len(suspects):
+        return {}
+    at = np.union1d(suspects[:_PARTNERS], _spread_over(np.arange(len(raw.varying)), _PARTNERS))
+    X = _read(data.select(at), index)
+    found = missing_codes.codes_in(X, np.flatnonzero(np.isin(at, suspects)), is_drawn)
+    return {int(raw.varying[at[j]]): codes for j, codes in found.items()}
+
+
+def _spread_over(columns: Host, most: int) -> Host:
+    return columns[:: max(-(-len(columns) // most), 1)]
 
 
 def _without_unrelated(given: Input, request: Request) -> list[Input]:
@@ -78,12 +130,16 @@ def _without_unrelated(given: Input, request: Request) -> list[Input]:
     categories = data.categories
     if categories is None or request.keeps_every_column:
         return [given]
-    numbers = np.flatnonzero(categories < 0)
-    numbers = numbers[:: max(-(-len(numbers) // (2 * PAIRED_COLUMNS)), 1)]
+    is_left_out = np.isin(given.schema.owners, given.schema.left_out)
+    numbers = _spread_over(np.flatnonzero((categories < 0) & ~is_left_out), 2 * PAIRED_COLUMNS)
     columns = np.union1d(numbers, np.flatnonzero(categories >= 0))
     variables = variables_of(categories, columns)
     c = request.n_clusters or 2
-    found = relations(_drawn(data, columns), variables, is_level(categories, columns), c)
+    X = _drawn(data, columns)
+    is_blank = np.isnan(X).all(axis=1)
+    found = relations(
+        X if is_blank.all() else X[~is_blank], variables, is_level(categories, columns), c
+    )
     dropped = np.unique(categories[categories >= 0])[found.unrelated].tolist()
     screened = given.under(given.schema.without(dropped))
     return [screened, given] if found.together and request.chooses_columns else [screened]
@@ -137,34 +193,49 @@ def _drawn_rows(data: Dataset, size: int) -> Host:
     return data.counted(np.sort(np.random.default_rng(0).choice(n, min(size, n), replace=False)))
 
 
-def _with_identifiers(schema: Schema, data: Dataset, suspects: Host) -> Schema:
-    found: dict[int, str] = {}
-    open_columns = np.flatnonzero(suspects)[:PAIRED_COLUMNS]
+def _without_labels(given: Input, suspects: Host, request: Request) -> tuple[Schema, list[Input]]:
+    """Leave out the identifiers and dates, and the doubtful columns that go with no other.
+
+    If no others go together either, a doubtful one may hold the only groups: then offer it too.
+    """
+    schema = given.schema
+    found = _findings(schema, given.data, suspects)
+    if len(found) == schema.n_inputs - len(schema.ignored):
+        found = {j: x for j, x in found.items() if x.is_proven}
+    if not found or len(found) == schema.n_inputs - len(schema.ignored):
+        return schema, []
+    reasons = {j: str(x.reason) for j, x in found.items()}
+    doubtful = np.array([j for j, x in found.items() if not x.is_proven], int)
+    if not len(doubtful):
+        return schema.ignoring(reasons), []
+    rest = _without_unrelated(given.under(schema.ignoring(reasons)), request)[0]
+    partners = np.flatnonzero(~np.isin(rest.schema.owners, rest.schema.left_out))
+    others = _drawn(rest.data, _spread_over(partners, _PARTNERS))
+    stays = are_related(_drawn(given.data, schema.starts[doubtful]), others)
+    without = schema.ignoring({j: x for j, x in reasons.items() if j not in doubtful[stays]})
+    if stays.all() or not request.chooses_columns or not share_nothing(others):
+        return without, []
+    kept = given.under(schema.ignoring({j: x for j, x in reasons.items() if j not in doubtful}))
+    return without, _without_unrelated(kept, request)[:1]
+
+
+def _findings(schema: Schema, data: Dataset, suspects: Host) -> dict[int, labels.Finding]:
+    found: dict[int, labels.Finding] = {}
+    open_columns = np.flatnonzero(suspects)[:PAIRED_COLUMNS].tolist()
     for size in (SAMPLE_ROWS, _MOST_ROWS):
-        if not open_columns.size:
-            break
-        X = _drawn(data, schema.starts[open_columns], size)
-        doubtful = []
-        for j, column in zip(open_columns.tolist(), X.T, strict=True):
-            values = column[~np.isnan(column)]
-            if identifiers.are_dates(values):
-                found[j] = text.DATES
-            elif verdict := identifiers.is_identifier(values, schema.name(j)):
-                found[j] = text.IDENTIFIER
-            elif verdict is None and data.n_counted > size:
-                doubtful.append(j)
-        open_columns = np.array(doubtful[: 4 * _MOST_IDENTIFIERS], int)
-    ids = [j for j, reason in found.items() if reason == text.IDENTIFIER]
-    n_usable = schema.n_inputs - len(schema.ignored)
-    if len(found) == n_usable:
-        return schema
-    if len(ids) > _MOST_IDENTIFIERS:
-        found = {
-            j: x for j, x in found.items() if j not in ids or identifiers.is_named(schema.name(j))
-        }
-    return (
-        replace(schema, ignored=dict(sorted((schema.ignored | found).items()))) if found else schema
-    )
+        if open_columns:
+            X = _drawn(data, schema.starts[open_columns], size)
+            for j, column in zip(open_columns, X.T, strict=True):
+                found[j] = labels.judged(column[~np.isnan(column)], schema.name(j))
+        wanting = [j for j in open_columns if found[j].wants_rows and data.n_counted > size]
+        open_columns = wanting[: 4 * _MOST_IDENTIFIERS]
+    unnamed = [
+        j
+        for j, x in found.items()
+        if x.reason == labels.IDENTIFIER and not labels.named(schema.name(j))
+    ]
+    ranks = unnamed if len(unnamed) > _MOST_IDENTIFIERS else []
+    return {j: x for j, x in found.items() if x.reason and j not in ranks}
 
 
 def _with_one_hot(schema: Schema, data: Dataset, suspects: Host) -> Schema:

@@ -10,6 +10,8 @@ from scipy import sparse
 from .._array import csr
 from .._array.device import Host, detached, is_device_array
 from .._data.sources import is_sparse_file, plain_array, require_whole_file
+from .frames import Frame
+from .vectors import stacked
 
 _RESHAPE = (
     "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row, or "
@@ -32,19 +34,20 @@ def as_table(X: Any) -> Any:
         require_whole_file(X)
         return X
     if isinstance(X, np.ndarray):
-        return plain_array(X)
+        vectors = stacked(X) if X.ndim == 1 else None
+        return plain_array(X) if vectors is None else vectors
     if (matrix := csr.from_library(X)) is not None:
         return matrix
     if is_device_array(X):
         return detached(X)
-    if sparse.issparse(X) or hasattr(type(X), "columns"):
+    if sparse.issparse(X) or isinstance(X, Frame) or hasattr(type(X), "columns"):
         return X
     # An indexed container, such as a Series or a labelled array, is in memory already.
     is_sliceable = all(hasattr(X, name) for name in ("shape", "dtype", "__getitem__"))
     if is_sliceable and not hasattr(X, "to_numpy"):
         return X
     if _is_array(X):
-        return np.asarray(X)
+        return as_table(np.asarray(X))
     return _from_rows(X)
 
 
@@ -80,7 +83,7 @@ def _from_rows(X: Any) -> Host:
         array = np.asarray(X)
     except ValueError as error:
         raise ValueError("X must be a 2-D table whose rows all have the same length.") from error
-    return np.array(X, object) if array.dtype.kind == "U" else array
+    return np.array(X, object) if array.dtype.kind in "US" else array
 
 
 def _no_table(kind: str, advice: str = "") -> ValueError:

@@ -1,4 +1,4 @@
-"""Which categories have anything to do with the rest of a table.
+"""Which categories and doubtful columns have anything to do with the rest of a table.
 
 Splitting on a category explains all of it, so by itself it is no evidence of groups.
 """
@@ -18,13 +18,12 @@ from .._search.starts import PAIRED_COLUMNS
 
 _ABOVE_CHANCE = 1.1  # times the shuffled variance
 _UNRELATED = 0.002  # the chance that a category which is unrelated to all else enters the search
+_BINS = 8
 _DETERMINED = 0.99  # the share of rows in which one category settles another, if they are the same
 
 
 class Relations(NamedTuple):
-    unrelated: (
-        Host  # the mask of the categories, in their order, that tell nothing of another variable
-    )
+    unrelated: Host  # the mask of the categories that tell nothing of another variable
     together: bool  # whether those still share something, each too weakly to show it
 
 
@@ -41,9 +40,7 @@ def relations(X: Host, variables: Host, is_level: Host, c: int) -> Relations:
     numbers = X[:, ~is_level & (np.ptp(X, axis=0) > 0)]
     owners = np.repeat(np.arange(len(categories.starts)), categories.sizes)
     partners = np.arange(len(owners))[:: -(-len(owners) // PAIRED_COLUMNS)]
-    # With ties broken at random, every partner is Gaussian, and the tests hold for rare levels.
-    ranks = np.c_[numbers, categories.H[:, partners]]
-    ranks = normal_scores(_dense_ranks(ranks), np.ones(ranks.shape[1]))
+    ranks = _gaussian(np.c_[numbers, categories.H[:, partners]])
     q = numbers.shape[1]
 
     def related(is_same: Host) -> Host:
@@ -58,6 +55,36 @@ def relations(X: Host, variables: Host, is_level: Host, c: int) -> Relations:
     has_enough = left.size and len(np.unique(left @ rng.random(left.shape[1]))) > c
     unrelated = ~found & bool(has_enough)
     return Relations(unrelated, unrelated.sum() > 2 and _share_an_axis(categories, owners, rng))
+
+
+def are_related(doubtful: Host, others: Host, is_partner: Host | bool = True) -> Host:
+    """Tell of some columns (n, k) whether each goes with its partners among the others (n, p)."""
+    if not others.size:
+        return np.zeros(doubtful.shape[1], bool)
+    # Few values are levels. Many are cut into ranges, which also shows a relation that bends.
+    ranks = _dense_ranks(_filled(doubtful.astype(float)))
+    bins = ranks * _BINS // np.maximum(ranks.max(axis=0) + 1, _BINS)
+    H = (bins[:, :, None] == np.arange(_BINS)).reshape(len(bins), -1)
+    is_held = H.any(axis=0)
+    starts = np.searchsorted(np.flatnonzero(is_held), _BINS * np.arange(doubtful.shape[1]))
+    levels = Indicators(H[:, is_held].astype(np.float32), starts)
+    is_partner = np.broadcast_to(is_partner, (doubtful.shape[1], others.shape[1]))
+    return _chance(levels, _gaussian(_filled(others)), is_partner) < _UNRELATED
+
+
+def share_nothing(X: Host) -> bool:
+    """Tell whether no two columns go together."""
+    return not _are_correlated(_gaussian(_filled(X)))
+
+
+def _filled(X: Host) -> Host:
+    donors = random_donors(~np.isnan(X), np.random.default_rng(0))
+    return np.nan_to_num(np.take_along_axis(X, donors, axis=0))
+
+
+def _gaussian(X: Host) -> Host:
+    """With ties broken at random, every partner is Gaussian, and the tests hold for rare levels."""
+    return normal_scores(_dense_ranks(X), np.ones(X.shape[1]))
 
 
 def _share_an_axis(categories: Indicators, owners: Host, rng: np.random.Generator) -> bool:

@@ -30,6 +30,8 @@ class Schema:
     one_hot: tuple[range, ...] = ()  # the caller's own 0/1 columns that make one category
     unrelated: tuple[int, ...] = ()  # of those columns, the ones that the fit has no use for
     counts: Counts | None = None
+    ordered: dict[int, Category] = field(default_factory=dict)  # whose positions are the numbers
+    missing_codes: dict[int, tuple[float, ...]] = field(default_factory=dict)
 
     @cached_property
     def owners(self) -> Host:
@@ -67,7 +69,13 @@ class Schema:
         return name if (level := self.level(column)) is None else f"{name} = {level}"
 
     def encoding(self, values: Callable[[Category], Host]) -> Encoding:
-        return Encoding(self.owners, {j: values(x) for j, x in sorted(self.levelled.items())})
+        levels = {j: values(x) for j, x in sorted(self.levelled.items())}
+        return Encoding(self.owners, levels, self.missing_codes, self.left_out)
+
+    @cached_property
+    def left_out(self) -> list[int]:
+        """The columns of which nothing is used or reported."""
+        return sorted({*self.categories, *self.ignored} - {*self.levelled})
 
     @cached_property
     def category_of_columns(self) -> Host | None:
@@ -82,7 +90,7 @@ class Schema:
 
     @cached_property
     def preparation(self) -> Preparation | None:
-        unused = {*self.categories, *self.ignored, *self.unrelated} - {*self.levelled}
+        unused = {*self.left_out, *self.unrelated}
         if not (unused or self.counts):
             return None
         mask = np.isin(self.owners, list(unused)) if unused else None
@@ -93,6 +101,9 @@ class Schema:
         categories = self.categories | {j: Category(()) for j in columns if j in self.categories}
         unrelated = tuple(j for block in self.one_hot if block[0] in columns for j in block)
         return replace(self, categories=categories, unrelated=unrelated)
+
+    def ignoring(self, reasons: dict[int, str]) -> Self:
+        return replace(self, ignored=dict(sorted((self.ignored | reasons).items())))
 
     def totals(self, values: Host) -> Host:
         """Add up values (..., encoded columns) by the caller's columns."""

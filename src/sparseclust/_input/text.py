@@ -1,182 +1,106 @@
-"""What a column of text or objects holds: a category, numbers, dates, identifiers or prose."""
+"""What a column of text or objects holds: numbers, dates, or else the levels of a category."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
 from datetime import timedelta
 from numbers import Number
 from typing import Any
 
 import numpy as np
+from dateutil import parser
 
 from .._array.device import Host
+from . import labels
 from .frames import Distinct
-from .schema import Category
+from .levels import is_float, is_missing, level_counts
 
-MOST_LEVELS = 100
-DATES = "dates or times"
-IDENTIFIER = "an identifier"
-
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d{1,2}(st|nd|rd|th)?"
-_TIME = r"\d{1,2}:\d\d.{0,24}"
-_CALENDAR = (
-    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}",
-    r"\d{1,2}[-/.] ?\d{1,2}[-/.] ?(\d\d){1,2}",
-    r"(19|20)\d\d[-/](\d\d|w\d\d|q\d)",
-    r"\d{1,2}[-/](19|20)\d\d",
-    r"\d{8}t\d{4,6}z?",
-    rf"{_DAY}[-/. ]*(of )?{_MONTH}([-/, ]*(\d\d){{1,2}})?",
-    rf"{_MONTH}[-/ ]*({_DAY}[-/, ]+)?\d{{1,4}}",
-    rf"\d{{4}}[-/ ]{_MONTH}([-/ ]{_DAY})?",
-)
-_DATE = re.compile(rf"([a-z]{{3,9}},? )?({'|'.join(_CALENDAR)})([t, ]+{_TIME})?|{_TIME}")
 _SIGN = r"[-+\N{MINUS SIGN}(]?"
 _MONEY = r"([a-z]{0,2}[$€£¥₹]|usd|eur|gbp|chf)?\s?"
-_DIGITS = r"(\d+([.,'\s]\d{2,3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?"
+_GROUPED = r"\d{1,3}(?P<apart>[.,'\s])(\d{2,3}(?P=apart))*\d{3}"
+_DIGITS = rf"(({_GROUPED}|\d+)([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?"
 _NUMBER = re.compile(rf"{_SIGN}{_MONEY}{_SIGN}{_DIGITS}\s?%?{_MONEY}\)?")
-_WITH_UNIT = re.compile(rf"{_SIGN}{_MONEY}{_DIGITS}\s?([^\d\s]{{1,8}})")
-_FEW_AMOUNTS = 12  # with a unit, such as "36 months", may be the levels of a category
+_WITH_UNIT = re.compile(rf"{_SIGN}{_MONEY}{_DIGITS}\s?(?P<unit>[^\d\s]{{1,8}})")
+_CODE = re.compile(r"0\d+|\d{16,}|[a-z]+-?\d{4,}")  # that a number would not be written as
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_FEW_LEVELS = 12  # which are a category, whatever they look like
 _LONGEST = 64  # characters, of a date or a number
+_TRIED_AS_DATES = 32
 
 
-def is_missing(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or type(value).__name__ == "NAType" or value != value
-
-
-def spelled(value: Any) -> str:
-    """Return a value as text, in which 1 and 1.0 are the same."""
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if is_whole else value)
-
-
-def as_a_number_reads(level: str) -> str:
-    return spelled(float(level)) if _is_float(level) and not _is_long(level) else level
-
-
-def _is_long(level: str) -> bool:
-    """Tell whether a float would lose digits of it."""
-    return level.isdigit() and len(level) > 15
-
-
-def holds_numbers(column: Distinct) -> bool:
-    return all(isinstance(x, Number | np.bool_) or is_missing(x) for x in column.values)
-
-
-def as_numbers(column: Distinct, name: str | int) -> Host:
-    """Return a column of objects as floats, or raise on the first that is no number."""
+def are_numbers(column: Distinct, name: str) -> bool:
+    """Tell whether the values are meant as numbers, even if they cannot all be read as such."""
     known = [x for x in column.values if not is_missing(x)]
-    if any(isinstance(x, complex) for x in known):
-        raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
-    if any(isinstance(x, str | bytes | timedelta) or hasattr(x, "isoformat") for x in known):
-        raise numbers_as_text(column, name)
-    numbers = [math.nan if is_missing(x) else float(x) for x in column.values]
-    return np.array([*numbers, math.nan])[column.codes]
+    if not all(isinstance(x, str | Number | np.bool_ | timedelta) for x in known):
+        return False
+    texts = [x.strip().casefold()[:_LONGEST] for x in known if isinstance(x, str)]
+    n_others = sum(not (is_float(x) or _NUMBER.fullmatch(x)) for x in texts)
+    has_few = len(level_counts(column, True)) <= _FEW_LEVELS
+    if any(map(_CODE.fullmatch, texts)) or (n_others and (has_few or labels.named(name))):
+        return False
+    units = Counter(found["unit"] for x in texts if (found := _WITH_UNIT.fullmatch(x)))
+    return 2 * min(n_others, len(known) - max(units.values(), default=0)) <= len(known)
 
 
-def numbers_as_text(column: Distinct, name: str | int) -> ValueError:
-    """Name the value that most likely kept the column from being read as numbers."""
-    texts = [x for x in column.values if isinstance(x, str) and x]
-    others = (x for x in column.values if not (is_missing(x) or isinstance(x, Number)))
-    value = next((x for x in texts if not _is_float(x)), None) or next(others)
-    return ValueError(
-        f"Column {name!r} holds numbers as text, or text among numbers, such as {value!r:.60}. "
-        "Convert it to numbers, with NaN only for missing ones (read_csv has the options decimal, "
-        "thousands and na_values). If it is a category or a scale with words at its ends, name it "
-        "in categorical_features when you fit."
-    )
+def as_numbers(column: Distinct, name: str | int, is_used: bool = True) -> Host:
+    """Return a column as floats. What is no number is refused, or missing if it is of no use."""
+    numbers = [_number(x) for x in column.values]
+    unread = [x for x, number in zip(column.values, numbers, strict=True) if number is None]
+    if is_used and (refused := unread or _may_be_thousands(column.values)):
+        raise _refusal(refused, name)
+    return np.array([*numbers, None], float)[column.codes]
 
 
 def are_dates(column: Distinct) -> bool:
-    return _mostly(column, lambda x: hasattr(x, "isoformat") or _matches(_DATE, x))
+    """Shifts, ratios and versions can be read as dates too. So a few values must show a year."""
+    known = [x for x in column.values if not is_missing(x)]
+    needs_year = len(known) <= _FEW_LEVELS
+    tried = known[:_TRIED_AS_DATES]
+    return 2 * sum(_is_date(x, needs_year) for x in tried) >= len(tried)
 
 
-def are_amounts(column: Distinct) -> bool:
-    """Tell whether text is numbers, with or without separators, a currency or a unit."""
-    if _are_codes(column):
+def _is_date(value: Any, needs_year: bool) -> bool:
+    if not isinstance(value, str):
+        return hasattr(value, "isoformat")
+    if len(value) > _LONGEST or is_float(value) or value.isalpha():
         return False
-    if _mostly(column, lambda x: isinstance(x, Number) or _matches(_NUMBER, x)):
-        return True
-    units = Counter(found.groups()[-1] for x in column.values if (found := _matches(_WITH_UNIT, x)))
-    return max(units.values(), default=0) > max(_FEW_AMOUNTS, len(column.values) / 2)
-
-
-def why_no_category(column: Distinct, is_text: bool) -> str | None:
-    """Return the reason to leave a column out, if its common values cover too few rows."""
-    counts = np.sort(list(_counts(column, is_text).values()))[::-1]
-    common = counts[:MOST_LEVELS]
-    if 2 * common[common > 1].sum() >= counts.sum():
-        return None
-    if _mostly(column, lambda x: len(str(x).split(maxsplit=3)) > 3):
-        return "free text"
-    return IDENTIFIER if len(counts) > counts.sum() / 2 else "too many levels"
-
-
-def category_of(column: Distinct, is_text: bool) -> Category:
-    """Return the commonest levels, sorted, each in its commonest spelling."""
-    counts = _counts(column, is_text)
-    keys = set(sorted(counts, key=lambda key: (-counts[key], key))[:MOST_LEVELS])
-    spellings = sorted(
-        (count, spelled(value).strip() if is_text else spelled(value))
-        for value, count in zip(column.values, column.counts.tolist(), strict=True)
-        if not is_missing(value) and _key(value, is_text) in keys
-    )
-    shown = {_key(spelling, is_text): spelling for _, spelling in spellings}
-    return Category(tuple(shown[key] for key in sorted(keys)), is_text)
-
-
-def codes_of(column: Distinct, category: Category) -> Host:
-    """Return the position of each row's level, or NaN if it has none of them."""
-    places = {_key(level, category.is_text): i for i, level in enumerate(category.levels)}
-    codes = [places.get(_key(value, category.is_text), math.nan) for value in column.values]
-    return np.array([*codes, math.nan])[column.codes]
-
-
-def level_numbers(category: Category) -> Host:
-    """Return the levels as they would stand in an array of numbers; NaN for one that cannot."""
-    numbers = ({"True": "1", "False": "0"}.get(level, level) for level in category.levels)
-    return np.array([float(x) if _is_float(x) else math.nan for x in numbers])
-
-
-def _key(value: Any, is_text: bool) -> str:
-    return spelled(value).strip().casefold() if is_text else spelled(value)
-
-
-def _counts(column: Distinct, is_text: bool) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for value, count in zip(column.values, column.counts.tolist(), strict=True):
-        if not is_missing(value):
-            counts[_key(value, is_text)] += count
-    return counts
-
-
-def _are_codes(column: Distinct) -> bool:
-    """Tell whether every row has its own string of digits, as with account numbers."""
-    values = [x for x in column.values if not is_missing(x)]
-    are_digits = all(isinstance(x, str) and x.strip().isdigit() for x in values)
-    if not are_digits or len(values) < max(20, 0.99 * sum(_counts(column, True).values())):
-        return False
-    lengths = {len(x.strip()) for x in values}
-    return len(lengths) == 1 and (min(lengths) > 7 or any(x.strip()[0] == "0" for x in values))
-
-
-def _mostly(column: Distinct, test: Callable[[Any], Any]) -> bool:
-    """Tell whether at least half of the distinct values pass a test."""
-    passed = [bool(test(x)) for x in column.values if not is_missing(x)]
-    return 2 * sum(passed) >= len(passed) > 0
-
-
-def _matches(pattern: re.Pattern[str], value: Any) -> re.Match[str] | None:
-    is_short_text = isinstance(value, str) and len(value) <= _LONGEST
-    return pattern.fullmatch(value.strip().casefold()) if is_short_text else None
-
-
-def _is_float(text: str) -> bool:
     try:
-        float(text)
-    except ValueError:
+        year = parser.parse(value, ignoretz=True).year
+    except (ValueError, ArithmeticError):
         return False
-    return True
+    return bool(labels.is_recent(year)) and (str(year) in value or not needs_year)
+
+
+def _number(value: Any) -> float | None:
+    """A bound, such as "90+" or "<5", counts as its number, and a duration in seconds."""
+    if is_missing(value):
+        return math.nan
+    if isinstance(value, timedelta | np.timedelta64):
+        return float(np.timedelta64(value) / np.timedelta64(1, "s"))
+    if isinstance(value, str):
+        bare = value.strip().lstrip("<>=≤≥").removesuffix("+")
+        return float(bare) if is_float(bare) else None
+    is_real = isinstance(value, Number | np.bool_) and not isinstance(value, complex)
+    return float(value) if is_real else None
+
+
+def _may_be_thousands(values: list[Any]) -> list[str]:
+    """Return the likes of "1.200", if they stand among whole numbers."""
+    texts = [x.strip() for x in values if isinstance(x, str) and not is_missing(x)]
+    dotted = [x for x in texts if "." in x]
+    is_unclear = len(dotted) < len(texts) and all(map(_THOUSANDS.fullmatch, dotted))
+    return dotted if is_unclear and any(x.endswith("0") for x in dotted) else []
+
+
+def _refusal(refused: list[Any], name: str | int) -> ValueError:
+    value = refused[0]
+    if isinstance(value, complex):
+        return ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
+    has_commas = any(re.fullmatch(r"-?[\d.]+,(\d{1,2}|\d{4,})", str(x).strip()) for x in refused)
+    cause = "with decimal commas" if has_commas else "or text among numbers"
+    return ValueError(
+        f"Column {name!r} holds numbers as text, {cause}, such as {value!r:.60}. Convert it to "
+        "numbers, with NaN only for missing ones (read_csv has the options decimal, thousands and "
+        "na_values). If it is a category or a scale with words at its ends, name it in "
+        "categorical_features when you fit."
+    )

@@ -71,7 +71,8 @@ class Contents:
         _require(
             self.attributes["n_features_in_"] == n <= p and self.attributes["n_clusters_"] == c
         )
-        special = [*schema.categories, *schema.ignored, *schema.unrelated]
+        special = [*schema.left_out, *schema.levelled, *schema.unrelated]
+        special += [*schema.ordered, *schema.missing_codes]
         special += [j for block in schema.one_hot for j in (block[0], block[-1])]
         _require(all(0 <= j < n for j in special) and len(schema.owners) == p)
         _require(schema.names is None or len(schema.names) == n)

@@ -22,6 +22,7 @@ def read(header: dict[str, Any]) -> Contents:
     attributes = {name: value for name, value in state.items() if name.endswith("_")}
     attributes["metric_"] = "euclidean"
     attributes["ignored_features_"] = {}
+    attributes["missing_codes_"] = {}
     clusters = state["_clusters"]["fields"]
     if isinstance(model, CMeansModel):
         model = replace(model, shares=clusters["mass"] / clusters["mass"].sum())

@@ -29,7 +29,7 @@ def read(header: dict[str, Any]) -> Contents:
     return Contents(
         estimator=header["estimator"],
         params=header["params"],
-        attributes={"metric_": "euclidean"} | header["attributes"],
+        attributes={"metric_": "euclidean", "missing_codes_": {}} | header["attributes"],
         model=_model(header["model"], _transform(header["transform"])),
         clusters=Clusters(
             clusters["mass"],

@@ -1,7 +1,8 @@
 """The writer and the reader of format version 3.
 
-It is version 2 with one more key in each transform: `row_step`, which holds the metric and the
-columns that count in a row's mean. Keys are literal, so that records can be renamed freely.
+It is version 2 with more keys: `row_step` in each transform, which holds the metric and the columns
+that count in a row's mean, and `ordered` and `missing_codes` among the columns. Keys are literal,
+so that records can be renamed freely.
 """
 
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 
 from .._data.transform import RowStep, Transform
 from .._families.running import Running, Tally
-from .._input.schema import Schema
+from .._input.schema import Category, Schema
 from .._methods.memberships import Fuzzy, Membership, Possibilistic
 from .._methods.models import CMeansModel, Model
 from . import version2
@@ -23,7 +24,13 @@ def read(header: dict[str, Any]) -> Contents:
     running = running and replace(
         running, transform=_with_row_step(running.transform, header["sums"])
     )
-    return replace(contents, model=model, running=running)
+    columns = header["columns"]
+    schema = replace(
+        contents.schema,
+        ordered={j: Category(tuple(x)) for j, x in columns["ordered"].items()},
+        missing_codes={j: tuple(map(float, x)) for j, x in columns["missing_codes"].items()},
+    )
+    return replace(contents, model=model, running=running, schema=schema)
 
 
 def _with_row_step(transform: Transform, fields: dict[str, Any]) -> Transform:
@@ -67,6 +74,8 @@ def _schema_fields(schema: Schema) -> dict[str, Any]:
             j: {"levels": list(x.levels), "is_text": x.is_text}
             for j, x in schema.categories.items()
         },
+        "ordered": {j: list(x.levels) for j, x in schema.ordered.items()},
+        "missing_codes": {j: list(x) for j, x in schema.missing_codes.items()},
         "ignored": schema.ignored,
         "one_hot": {block.start: block.stop for block in schema.one_hot},
         "unrelated": list(schema.unrelated),

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -35,4 +35,4 @@ class Network:
 
 @cache
 def shipped(name: str) -> Network:
-    return Network.from_fields(json.loads(files(__package__).joinpath(f"{name}.json").read_text()))
+    return Network.from_fields(json.loads(Path(__file__).with_name(f"{name}.json").read_text()))

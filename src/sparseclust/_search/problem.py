@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array.cached import cached_property
-from .._array.device import Array
+from .._array.device import HOST, Array
 from .._array.ops import pick
+from .._data.blocks import Block
 from .._data.column_stats import Table, count_distinct, describe, redescribed
 from .._data.counts import most_variable
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, Output
 from .._data.draw import Draw, draw_rows, with_farthest
 from .._data.row_weights import RowWeights
 from .._numerics.trimming import TRIMMING_CUT
@@ -57,8 +58,29 @@ class Problem:
 
 
 def describe_and_draw(data: Dataset, request: Request, rng: np.random.Generator) -> Described:
-    """Make the first pass. Raise if there are too few rows for the clusters."""
+    """Make the first pass. Rows with nothing known get no say, if the draw shows any."""
     request.progress("describe")
+    state = rng.bit_generator.state
+    found = _described(data, request, rng)
+    rows = found.raw.data
+    drawn = rows.subset(found.draw.index)
+    if not rows.has_gaps or drawn.map(has_known_cells, Output("bool"), HOST).all():
+        return found
+    known = data.keeping(rows.by_row(has_known_cells, "bool"))
+    if known.n_counted < 2 * rows.n_clusters:
+        return found
+    rng.bit_generator.state = state
+    own = _described(known, request, rng)
+    return own._replace(raw=replace(own.raw, data=replace(own.raw.data, weights=data.weights)))
+
+
+def has_known_cells(block: Block) -> Array:
+    assert block.known is not None
+    return block.known.row_totals() > 0.5
+
+
+def _described(data: Dataset, request: Request, rng: np.random.Generator) -> Described:
+    """Raise if there are too few rows for the clusters."""
     n = data.n_counted
     c = request.n_clusters or min(max(request.max_clusters, _NUMBERS_TRIED), max(n // 2, 1))
     if n < c:
