@@ -163,12 +163,13 @@ def test_the_cosine_and_dask():
 @each(FAMILIES)
 def test_it_continues_a_fit_and_a_saved_model(kind, tmp_path):
     X, _ = three_groups(900)
-    expected = streamed(kind, X, 3)
-    model = fit(kind, X[:300])
+    model, expected = fit(kind, X[:300]), fit(kind, X[:300])
     for batch in np.split(X[300:], 2):
         sc.save(model, tmp_path / "model.npz")
         model = sc.load(tmp_path / "model.npz").partial_fit(batch)
+        expected.partial_fit(batch)
     assert_same_fit(model, expected, 0)
+    np.testing.assert_array_equal(model.predict(X), streamed(kind, X, 3).predict(X))
     assert_same_fit(model.fit(X), fit(kind, X), 0)
 
 

@@ -352,7 +352,7 @@ def test_labels_in_ranges_or_with_repeats_are_left_out(name, values):
 
 def test_a_csv_with_another_separator_names_its_one_column():
     text = customers()[0].to_csv(sep=";", index=False)
-    with pytest.raises(ValueError, match="Every column of X is left out: 'spend;visits"):
+    with pytest.raises(ValueError, match=r"'spend;visits.*another separator.*sep=';'"):
         fit(sc.LassoKMeans, pd.read_csv(io.StringIO(text)))
 
 

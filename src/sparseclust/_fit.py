@@ -105,14 +105,8 @@ def _finished(partition: Partition, plan: Plan, rng: np.random.Generator) -> Fit
 
 def numbered_by_appearance(fitted: Fitted) -> Fitted:
     model = fitted.model
-    order = order_of_appearance(fitted.data, model.labels(fitted.data), len(model.centers))
-    return replace(
-        fitted,
-        model=model.reordered(order),
-        clusters=fitted.clusters.reordered(order),
-        centers=fitted.centers[order],
-        restart=fitted.restart.reordered(order),
-        running=fitted.running and fitted.running.reordered(order),
+    return fitted.reordered(
+        order_of_appearance(fitted.data, model.labels(fitted.data), len(model.centers))
     )
 
 

@@ -354,7 +354,8 @@ class Dataset:
 
         def finish(span: slice, raw: Any) -> Placed:
             is_suspect = self.guarded and not lies_within(raw, reach)
-            raw = self._finite(raw, span) if is_suspect else raw
+            may_hold_infinity = is_suspect or (self.has_gaps and self.is_needed is not None)
+            raw = self._finite(raw, span) if may_hold_infinity else raw
             block = self._block(raw, span)
             if self.has_gaps or (is_suspect and has_nan(raw)):
                 block = block.with_gaps()

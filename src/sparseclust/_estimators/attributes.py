@@ -16,6 +16,7 @@ from .._families.results import Clusters, Fitted
 from .._families.running import Running
 from .._input.containers import Input
 from .._input.schema import Schema
+from .._stream.review import Stream
 from .columns import by_input
 
 # These report the model, which is held elsewhere: assigning one would change no prediction.
@@ -46,10 +47,11 @@ class FittedAttributes(BaseEstimator):
     _running: Running | None
     _precision: str
     _difference: str | None
+    _stream: Stream | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """Compute the results of a Dask fit, which would otherwise carry the table with them."""
-        state = super().__getstate__()
+        """Leave the caller's rows behind: a stream's sample, and the table of lazy results."""
+        state = {name: x for name, x in super().__getstate__().items() if name != "_stream"}
         return {name: to_host(x) if is_dask_array(x) else x for name, x in state.items()}
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -1,7 +1,7 @@
 """What all estimators share: their common parameters, `fit`, and the methods that take rows."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
@@ -16,17 +16,19 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _fit
-from .._array.device import Array, device_of, to_host
+from .._array.device import Array, device_of
 from .._array.random import Seed, make_rng
 from .._array.threads import own_threads
 from .._data.dataset import Dataset, Kernel, Output
 from .._families.plan import Family, Plan
 from .._families.results import Fitted
+from .._input.columns import Reader
 from .._input.containers import Input, read_input, read_new_rows
 from .._input.inference import readings_of, revised
 from .._methods.loop import Stop
+from .._methods.models import Model
 from .._search.workbench import Workbench
-from .._stream.update import Previous, updated
+from . import streaming
 from .as_module import ModelKernels
 from .attributes import FittedAttributes
 from .checks import (
@@ -40,6 +42,7 @@ from .checks import (
 )
 from .columns import for_schema
 from .diagnostics import progress_bar, warn_about
+from .own_centers import order_of
 from .profiles import profile_table
 from .summary import Summary, summarise
 
@@ -63,10 +66,13 @@ class Job(NamedTuple):
             name: x for name, x in vars(self.estimator).items() if not name.endswith("_")
         }
         blank._schema = self.inputs[reading].schema
+        blank._stream = None
         return blank
 
     def holding(self, fitted: Fitted) -> Any:
-        return self.blank(fitted.reading)._holding(fitted, self.inputs[fitted.reading])
+        given = self.inputs[fitted.reading]
+        with given.data.device.computing(), own_threads():
+            return self.blank(fitted.reading)._holding(fitted, given)
 
 
 @dataclass(repr=False, eq=False)
@@ -111,9 +117,8 @@ class BaseClusterer(
         self
             Fitted; or unchanged, if the fit fails or is interrupted.
         """
-        with self._job(X, sample_weight, feature_names) as job:
-            fitted = next(_fit.fit(job.bench, job.plan, job.rng))
-            model = job.holding(fitted)
+        job, fitted = self._fitted(X, sample_weight, feature_names)
+        model = job.holding(fitted)
         warn_about(fitted, job.plan)
         self.__dict__ = model.__dict__
         return self
@@ -124,9 +129,9 @@ class BaseClusterer(
     ) -> Self:
         """Add a batch of rows to the fit, or start one.
 
-        The first batch is searched as in `fit`, so it should be a large one. Later ones add to
-        sums over all columns: a dropped column can return, and a new group can earn a cluster.
-        Clusters keep their numbers. `labels_` is of the last batch.
+        Batches may come in any order. Each adds to sums over all columns. A bounded sample of the
+        rows is searched as in `fit` whenever they have doubled, or stop fitting the model. Clusters
+        keep their numbers. `labels_` is of the last batch. The sample is never saved or pickled.
 
         Parameters
         ----------
@@ -144,11 +149,11 @@ class BaseClusterer(
             With the batch added; or unchanged, if that fails or is interrupted.
         """
         if hasattr(self, "labels_"):
-            model = self._continued(self._read(X, sample_weight))
+            model = streaming.continued(self, X, sample_weight)
         else:
-            with self._job(X, sample_weight, feature_names) as job:
-                fitted = next(_fit.fit(job.bench, job.plan, job.rng))
-                model = job.holding(fitted)
+            job, fitted = self._fitted(X, sample_weight, feature_names)
+            model = job.holding(fitted)
+            model._stream = streaming.started(model, job.inputs[fitted.reading])
         self.__dict__ = model.__dict__
         return self
 
@@ -285,16 +290,20 @@ class BaseClusterer(
         require_room_for_centers(plan.n_clusters or plan.max_clusters, data.source.n_columns)
         return replace(data, gap_refusal=self._gap_refusal())
 
-    @contextmanager
-    def _job(self, X: Any, sample_weight: Any, feature_names: Any = None) -> Iterator[Job]:
-        """Read X, make the first pass, and set up the device and the bar."""
-        plan = self._plan()
-        rng = make_rng(self.random_state)
-        verbose = check_flag("verbose", self.verbose)
-        given = read_input(
+    def _input(self, X: Any, sample_weight: Any, feature_names: Any = None) -> Input:
+        return read_input(
             X, self.backend, self.device, sample_weight, self.categorical_features, feature_names
         )
-        bar = progress_bar(type(self).__name__, verbose)
+
+    def _job(self, X: Any, sample_weight: Any) -> AbstractContextManager[Job]:
+        plan = self._plan()
+        return self._job_on(self._input(X, sample_weight), plan)
+
+    @contextmanager
+    def _job_on(self, given: Input, plan: Plan) -> Iterator[Job]:
+        """Make the first pass, and set up the device and the bar."""
+        rng = make_rng(self.random_state)
+        bar = progress_bar(type(self).__name__, check_flag("verbose", self.verbose))
         with given.data.device.computing(), own_threads(), bar as progress:
             plan = replace(plan, progress=progress)
             state = rng.bit_generator.state
@@ -311,45 +320,41 @@ class BaseClusterer(
         bench = Workbench.of([x.data for x in inputs], plan.request, rng)
         return Job(inputs, bench, plan, rng, self)
 
-    def _continued(self, given: Input) -> Self:
-        if self._running is None:
-            raise ValueError(
-                "This model lacks the sums that partial_fit adds to: it was saved by release "
-                "0.1.0, or fitted with full covariances. Fit it again."
-            )
-        plan = for_schema(self._plan(), self._schema)
-        if plan.n_clusters not in (None, self.n_clusters_):
-            raise ValueError(
-                f"n_clusters is {plan.n_clusters}, but the fit so far has {self.n_clusters_}. "
-                "Call fit to start again."
-            )
-        history = to_host(self.objective_history_)
-        old = Previous(
-            self._model,
-            self._clusters,
-            self._running,
-            self.evidence_,
-            history,
-            getattr(self, "l1_bound_", None),
-        )
-        with given.data.device.computing(), own_threads():
-            return self._holding(updated(old, given.data, given.mean_weight, plan), given)
+    def _fitted(self, X: Any, sample_weight: Any, feature_names: Any) -> tuple[Job, Fitted]:
+        """Centres that are the search's own get its fit, which they alone could not restore."""
+        plan = self._plan()
+        given = self._input(X, sample_weight, feature_names)
+        centers = plan.given_centers
+        is_open = plan.scaling == "auto" or given.schema.levelled
+        if (
+            centers is not None
+            and is_open
+            and centers.shape == (plan.n_clusters, given.schema.n_inputs)
+        ):
+            with self._job_on(given, replace(plan, seeding=None)) as job:
+                fitted = next(_fit.fit(job.bench, job.plan, job.rng))
+            if (order := order_of(centers, fitted, job.inputs[fitted.reading].schema)) is not None:
+                return job, fitted.reordered(order)
+        with self._job_on(given, plan) as job:
+            return job, next(_fit.fit(job.bench, job.plan, job.rng))
 
-    def _read(self, X: Any, sample_weight: Any = None) -> Input:
+    def _read(self, X: Any, sample_weight: Any = None, knows_all_levels: bool = True) -> Input:
         """Return new rows under the model's transform, checked block by block as they are read."""
         check_is_fitted(self)
-        owner = type(self).__name__
+        reader = Reader(type(self).__name__, self._used, knows_all_levels)
+        return self._read_for(self._model, X, sample_weight, reader)
+
+    def _read_for(self, model: Model, X: Any, sample_weight: Any, reader: Reader) -> Input:
         schema = self._schema
-        is_used = self._used
-        new = read_new_rows(X, schema, is_used, owner, self.backend, self.device, sample_weight)
+        new = read_new_rows(X, schema, reader, self.backend, self.device, sample_weight)
         data = replace(
             new.data,
-            transform=self._model.transform,
+            transform=model.transform,
             dtype=min(max(new.data.dtype, self._precision), new.data.device.widest),
-            n_clusters=self.n_clusters_,
+            n_clusters=len(model.centers),
             gap_refusal=self._gap_refusal(),
             guarded=True,
-            is_needed=is_used[schema.owners] if schema.levelled else is_used,
+            is_needed=reader.is_used[schema.owners] if schema.levelled else reader.is_used,
         )
         return replace(new, data=data)
 

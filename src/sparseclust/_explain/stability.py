@@ -122,9 +122,10 @@ def stability(
         whole = clone(estimator).fit(X, sample_weight=sample_weight)
     c = whole.n_clusters_
     given = whole._read(X, sample_weight)
-    given.data.each(Dataset.require_finite)
+    data = replace(given.data.raw(), guarded=False, is_needed=None)
+    data.each(Dataset.require_finite)
     plan = for_schema(replace(whole._plan(), n_clusters=c), whole._schema)
-    data = whole._admit(replace(given.data.raw(), guarded=False), plan)
+    data = whole._admit(data, plan)
 
     rows = compared_rows(data, rng)
     reference = labels_of(whole._model, rows, data.dtype)

@@ -20,11 +20,12 @@ from .running import Running, Tally
 @dataclass(frozen=True)
 class StreamSums:
     running: Running
-    clusters: Tally
-    old_within: (
-        Host  # the variances within the clusters before this batch, in the old model's columns
-    )
+    old_within: Host  # the clusters' variances before this batch, in the old model's columns
     categories: Host | None
+
+    @property
+    def clusters(self) -> Tally:
+        return self.running.clusters
 
     @cached_property
     def columns(self) -> Columns:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._array.device import Host, namespace
+from .._array.device import HOST, Host, namespace
 from .._array.ops import total
 from .._data.blocks import Block, LabelSums
 from .._data.cluster_stats import ClusterStats, cluster_stats
 from .._data.column_stats import Table
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, Output
 from .._methods.memberships import Hard
 from .._methods.models import CMeansModel, Model
 from .running import Running
@@ -41,9 +41,18 @@ class Clusters:
             known[:, data.transform.columns] = stats.known
         return cls(stats.mass, in_caller_units(table, data, stats), table.std, support, known=known)
 
+    @property
+    def stats(self) -> ClusterStats:
+        return ClusterStats(self.mass, self.means, self.known)
+
     def reordered(self, order: Host) -> "Clusters":
         known = None if self.known is None else self.known[order]
-        return replace(self, mass=self.mass[order], means=self.means[order], known=known)
+        raw = None if self.raw is None else self.raw[:, order]
+        touching = self.touching
+        if touching is not None:
+            touching = np.unique(np.sort(np.argsort(order)[touching], axis=1), axis=0)
+        own = replace(self, mass=self.mass[order], means=self.means[order])
+        return replace(own, known=known, raw=raw, touching=touching)
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,20 @@ class Fitted:
     evidence: float = 0.0
     reading: int = 0  # as in `Problem`
     n_clusters_scores: dict[int, float] | None = None
+
+    def labels(self) -> Host:
+        """Return those of a bounded number of rows."""
+        return self.data.map(self.model.labels(self.data), Output("int64"), HOST)
+
+    def reordered(self, order: Host) -> "Fitted":
+        return replace(
+            self,
+            model=self.model.reordered(order),
+            clusters=self.clusters.reordered(order),
+            centers=self.centers[order],
+            restart=self.restart.reordered(order),
+            running=self.running and self.running.reordered(order),
+        )
 
 
 def in_caller_units(table: Table, data: Dataset, stats: ClusterStats) -> Host:

@@ -42,9 +42,8 @@ class Tally:
         """All sets as one. Its `within` is the columns' variance."""
         return self.grouped(np.zeros(len(self.mass), int), 1)
 
-    def padded(self, k: int) -> "Tally":
-        """Add empty sets, up to k."""
-        return self if k == len(self.mass) else self.grouped(np.arange(len(self.mass)), k)
+    def times(self, factor: float) -> "Tally":
+        return Tally(self.mass * factor, self.cells * factor, self.means, self.scatter * factor)
 
     def plus(self, other: "Tally") -> "Tally":
         cells = self.cells + other.cells
@@ -62,25 +61,16 @@ class Tally:
         scatter = self.scatter + (self.cells * apart * apart).sum(axis=0)
         return Tally(members @ self.mass, cells, means, scatter)
 
-    def select(self, columns: Host) -> "Tally":
-        cells = self.cells if self.cells.shape[1] == 1 else self.cells[:, columns]
-        return Tally(self.mass, cells, self.means[:, columns], self.scatter[columns])
-
 
 @dataclass(frozen=True)
 class Running:
-    """Rows are held as *parts*: one for each cluster, and one for each group that has none yet."""
-
     transform: Transform  # of the columns that have varied, or after a later batch, of all
-    parts: Tally  # transformed
-    owners: Host  # the cluster of each part; -1 for one of a few stray rows
+    clusters: Tally  # transformed
     floor: Host  # (p,): the least variance that clusters can leave
     spread: Host | None  # (p,): the deviations that columns are held to, unless they share a unit
     soft: Tally | None = None  # by the weights that rows have in soft centres
-    shown: Tally | None = None  # the parts in the caller's units; None while they are the clusters
+    shown: Tally | None = None  # the clusters in the caller's units, once a batch has been added
     raw: Host | None = None  # likewise, as in `Clusters`
-    slices: Host | None = None  # the mask of parts that a fit without evidence cut from one cloud
-    least_noise: Host | None = None  # (p,): the least variance by which parts are told apart
     center_rule: CenterRule = Means()  # noqa: RUF009
     frozen: Host | None = None  # (p,): the weights of a relaxed fit, for each column that is kept
     least_penalty: float = 0.0
@@ -88,25 +78,18 @@ class Running:
     weight_unit: float = 1.0  # the `sample_weight` that counts as one row
     row_mass: float = 1.0  # that is worth one effective row; above 1 if weights are uneven
     n_batches: int = 1
+    added_mass: float = 0.0  # of the batches since the last search
+    unlike_mass: float = 0.0  # of those among them that did not fit the model
 
     @property
     def n_effective(self) -> float:
-        return max(float(self.parts.mass.sum()) / self.row_mass, len(self.owners) + 1)
-
-    @property
-    def groups(self) -> Tally:
-        """The parts, with the slices of one cloud at its mean: what sets those apart is noise."""
-        if self.slices is None or not self.slices.any():
-            return self.parts
-        owners = np.where(self.slices, self.slices.argmax(), np.arange(len(self.slices)))
-        merged = self.parts.grouped(owners, len(owners))
-        return replace(self.parts, means=merged.means[owners], scatter=merged.scatter)
+        return max(float(self.clusters.mass.sum()) / self.row_mass, len(self.clusters.mass) + 1)
 
     def reordered(self, order: Host) -> Self:
-        """Renumber the clusters of a fit, each of which is one part."""
+        """Renumber the clusters of a fit."""
         new = np.argsort(order)
         soft = self.soft and self.soft.grouped(new, len(order))
-        return replace(self, parts=self.parts.grouped(new, len(order)), soft=soft)
+        return replace(self, clusters=self.clusters.grouped(new, len(order)), soft=soft)
 
 
 def held_spread(scaling_name: str | None, variance: Host) -> Host | None:

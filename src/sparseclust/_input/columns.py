@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,18 @@ _PROBED_ROWS = 2048  # from which a column of text is judged, so that an identif
 _NAMES_SHOWN = 10
 _FEWEST_UNKNOWN = 5  # rows; in fewer, a new level is no surprise
 _UNKNOWN_SHARE = 0.05
+
+
+class Reader(NamedTuple):
+    """What a fitted estimator asks of new rows."""
+
+    owner: str | None  # its name, for messages; None if the rows have been accepted before
+    is_used: Host  # the mask of the caller's columns that must be there, and readable
+    knows_all_levels: bool = True  # otherwise it goes on learning, and a new one is no surprise
+
+    @classmethod
+    def lenient(cls, schema: Schema) -> "Reader":
+        return cls(None, np.zeros(schema.n_inputs, bool), False)
 
 
 def names_of(labels: Sequence[Any]) -> tuple[str, ...] | None:
@@ -84,7 +96,7 @@ def learn(frame: Frame, schema: Schema, named: list[int]) -> tuple[Host, Schema]
     return _assembled(frame, kinds, schema, numeric, decoded), schema
 
 
-def apply(frame: Frame, schema: Schema, is_used: Host, owner: str) -> Host:
+def apply(frame: Frame, schema: Schema, reader: Reader) -> Host:
     """Return the numbers of new rows, in the columns and levels that a fit has learnt.
 
     In a column that the model does not use, what is absent or cannot be read is missing.
@@ -92,7 +104,8 @@ def apply(frame: Frame, schema: Schema, is_used: Host, owner: str) -> Host:
     kinds = frame.kinds()
     numeric: dict[int, int] = {}
     decoded: dict[int, Host] = {}
-    places = places_in(frame, schema, is_used, owner)
+    is_used = reader.is_used
+    places = places_in(frame, schema, reader)
     with_levels = schema.levelled | schema.ordered
     for j in sorted({*range(schema.n_inputs)} - {*schema.left_out}):
         at = places.get(j)
@@ -101,8 +114,10 @@ def apply(frame: Frame, schema: Schema, is_used: Host, owner: str) -> Host:
         elif at is None or (column := _new_values(frame, at, schema.key(j), is_used[j])) is None:
             decoded[j] = np.full(frame.shape[0], np.nan, "float32")
         elif j in with_levels:
-            if is_used[j]:
-                _check_levels(column, kinds[at], schema, j)
+            if is_used[j] and kinds[at] in NUMERIC:
+                require_numeric_levels(schema, j, column.values)
+            if is_used[j] and reader.knows_all_levels:
+                _warn_of_new_levels(column, with_levels[j], schema.key(j))
             decoded[j] = levels.codes_of(column, with_levels[j])
         else:
             decoded[j] = text.as_numbers(column, schema.key(j), is_used[j])
@@ -118,12 +133,9 @@ def _new_values(frame: Frame, at: int, name: str | int, is_used: bool) -> Distin
         return None
 
 
-def _check_levels(column: Distinct, kind: Kind, schema: Schema, j: int) -> None:
+def _warn_of_new_levels(column: Distinct, category: Category, name: str | int) -> None:
     """Warn if many rows hold levels that the fit has not seen, since those count as missing."""
-    category = (schema.categories | schema.ordered)[j]
     counts = column.counts * [not levels.is_missing(x) for x in column.values]
-    if kind in NUMERIC and counts.any():
-        require_numeric_levels(schema, j, column.values)
     unknown = counts * np.isnan(levels.positions(column, category))
     # Where the fit kept only the commonest levels, up to half of its own rows had others.
     usual = 0.6 if len(category.levels) == levels.MOST_LEVELS else _UNKNOWN_SHARE
@@ -132,26 +144,28 @@ def _check_levels(column: Distinct, kind: Kind, schema: Schema, j: int) -> None:
     commonest = np.argsort(-unknown, kind="stable")[: min(np.count_nonzero(unknown), _NAMES_SHOWN)]
     shown = ", ".join(f"{column.values[i]!r:.40}" for i in commonest)
     warnings.warn(
-        f"Column {schema.key(j)!r} holds none of the levels of the fit in {unknown.sum():,} of "
+        f"Column {name!r} holds none of the levels of the fit in {unknown.sum():,} of "
         f"{len(column.codes):,} rows, which count as missing there. They hold {shown}; the fit had "
         f"levels such as {category.levels[0]!r}.",
         stacklevel=2,
     )
 
 
-def require_numeric_levels(schema: Schema, j: int, values: Sequence[Any] = ()) -> None:
+def require_numeric_levels(schema: Schema, j: int, values: Sequence[Any] = (0,)) -> None:
     """Refuse numbers for a category of words: every row would silently count as missing."""
     category = (schema.categories | schema.ordered)[j]
-    are_flags = any(isinstance(x, bool) for x in values)
-    if np.isnan(levels.level_numbers(category)).all() and not are_flags:
+    are_numbers = any(not (isinstance(x, bool) or levels.is_missing(x)) for x in values)
+    if are_numbers and np.isnan(levels.level_numbers(category)).all():
         raise ValueError(
             f"Column {schema.key(j)!r} holds numbers, but was fitted as a category with levels "
             f"such as {category.levels[0]!r}. Pass the table as it was passed to fit."
         )
 
 
-def require_width(p: int, is_named: bool, schema: Schema, owner: str) -> None:
+def require_width(p: int, is_named: bool, schema: Schema, owner: str | None) -> None:
     """Check columns that can only be taken by position, in scikit-learn's words."""
+    if owner is None:
+        return
     if is_named and schema.names is None:
         warnings.warn(
             f"X has feature names, but {owner} was fitted without feature names", stacklevel=2
@@ -167,16 +181,15 @@ def require_width(p: int, is_named: bool, schema: Schema, owner: str) -> None:
         )
 
 
-def places_by_name(
-    labels: Sequence[Any], schema: Schema, is_used: Host, owner: str
-) -> dict[int, int]:
+def places_by_name(labels: Sequence[Any], schema: Schema, reader: Reader) -> dict[int, int]:
     """Return where the fit's columns are among these. Only those that are used must be."""
     own = tuple(map(str, labels))
     names = schema.names or tuple(map(str, range(schema.n_inputs)))
     in_order = {j: j for j in range(schema.n_inputs)}
     if own == names:
         return in_order
-    needed = np.flatnonzero(is_used).tolist()
+    owner = reader.owner
+    needed = np.flatnonzero(reader.is_used).tolist()
     counts = Counter(own)
     is_named = names_of(labels) is not None
     # Labels that are mere positions may have shifted, unless all are there.
@@ -198,10 +211,10 @@ def places_by_name(
     return {j: places[name] for j, name in enumerate(names) if counts[name] == fitted[name] == 1}
 
 
-def places_in(frame: Frame, schema: Schema, is_used: Host, owner: str) -> dict[int, int]:
+def places_in(frame: Frame, schema: Schema, reader: Reader) -> dict[int, int]:
     if frame.library is not None:
-        return places_by_name(frame.labels, schema, is_used, owner)
-    require_width(frame.shape[1], False, schema, owner)
+        return places_by_name(frame.labels, schema, reader)
+    require_width(frame.shape[1], False, schema, reader.owner)
     return {j: j for j in range(schema.n_inputs)}
 
 
@@ -226,7 +239,7 @@ def _holdings(
     if kind == "values":
         # The rows that were not probed may show that a column is codes, or has few levels.
         if text.are_numbers(probe, str(name)) and text.are_numbers(column := whole(), str(name)):
-            return text.as_numbers(column, name)
+            return text.as_numbers(column, name, is_used=not frame.is_checked)
         if text.are_dates(probe):
             return DATES
     return levels.why_no_category(probe, is_text) or whole()

@@ -32,6 +32,7 @@ from .._data.sources import (
 )
 from .._data.transform import Transform
 from . import columns, levels, misread
+from .columns import Reader
 from .frames import Distinct, Frame, as_frame
 from .recognise import as_table, check_shape, is_anndata
 from .schema import Category, Schema
@@ -91,9 +92,11 @@ def read_input(
         schema = _named(schema, feature_names)
     named = columns.positions_of(categorical, schema)
     if frame is not None:
-        misread.require_cells_in_place(frame)
+        may_be_misread = frame.library is not None and not frame.is_checked
+        if may_be_misread:
+            misread.require_cells_in_place(frame)
         X, schema = columns.learn(frame, schema, named)
-        if frame.library is not None:
+        if may_be_misread:
             misread.require_no_totals(X, np.delete(np.arange(p), list(schema.categories)).tolist())
     given = _opened(X, schema, frame, backend, device, sample_weight)
     return _with_categories(given, named) if named and frame is None else given
@@ -102,25 +105,24 @@ def read_input(
 def read_new_rows(
     X: Any,
     schema: Schema,
-    is_used: Host,
-    owner: str,
+    reader: Reader,
     backend: str | None,
     device: Any,
     sample_weight: Any = None,
 ) -> Input:
-    """Like `read_input`, for the columns of a fitted estimator named `owner`, which uses some."""
+    """Like `read_input`, for the columns that a fit has learnt."""
     genes = tuple(X.var_names) if is_anndata(X) and schema.names else None
     X, frame = _table(X)
     if frame is not None:
-        X = columns.apply(frame, schema, is_used, owner)
+        X = columns.apply(frame, schema, reader)
     elif genes is not None:
         is_read = ~np.isin(np.arange(schema.n_inputs), schema.left_out)
-        places = columns.places_by_name(genes, schema, is_read, owner)
+        places = columns.places_by_name(genes, schema, reader._replace(is_used=is_read))
         if genes != schema.names:
             X = with_columns(X, np.array([places.get(j, 0) for j in range(schema.n_inputs)]))
     else:
-        columns.require_width(X.shape[1], False, schema, owner)
-        for j in schema.levelled:
+        columns.require_width(X.shape[1], False, schema, reader.owner)
+        for j in (j for j in schema.levelled if reader.is_used[j]):
             columns.require_numeric_levels(schema, j)
     return _opened(X, schema, frame, backend, device, sample_weight)
 

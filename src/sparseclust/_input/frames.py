@@ -46,6 +46,7 @@ class Frame(ABC):
     labels: Sequence[Any]
     shape: tuple[int, int]
     n_index_levels = 0  # that hold more than the rows' positions
+    is_checked = False  # whether its rows have been accepted once, so that none may be refused
 
     @abstractmethod
     def kinds(self) -> list[Kind]: ...

@@ -226,7 +226,7 @@ def _findings(schema: Schema, data: Dataset, suspects: Host) -> dict[int, labels
         if open_columns:
             X = _drawn(data, schema.starts[open_columns], size)
             for j, column in zip(open_columns, X.T, strict=True):
-                found[j] = labels.judged(column[~np.isnan(column)], schema.name(j))
+                found[j] = labels.judged(column[np.isfinite(column)], schema.name(j))
         wanting = [j for j in open_columns if found[j].wants_rows and data.n_counted > size]
         open_columns = wanting[: 4 * _MOST_IDENTIFIERS]
     unnamed = [

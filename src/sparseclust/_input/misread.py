@@ -15,8 +15,6 @@ _MOST_COLUMNS = 50  # that are probed
 
 def require_cells_in_place(frame: Frame) -> None:
     """Refuse a frame whose lines were not split, or whose header stands among its rows."""
-    if frame.library is None:
-        return
     kinds = frame.kinds()[:_MOST_COLUMNS]
     rows = np.arange(min(frame.shape[0], _PROBED_ROWS))
     texts = {j: frame.distinct(j, rows).cells for j, kind in enumerate(kinds) if kind == "values"}

@@ -18,7 +18,7 @@ from .levels import is_float, is_missing, level_counts
 _SIGN = r"[-+\N{MINUS SIGN}(]?"
 _MONEY = r"([a-z]{0,2}[$€£¥₹]|usd|eur|gbp|chf)?\s?"
 _GROUPED = r"\d{1,3}(?P<apart>[.,'\s])(\d{2,3}(?P=apart))*\d{3}"
-_DIGITS = rf"(({_GROUPED}|\d+)([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?"
+_DIGITS = rf"(({_GROUPED}|\d+)((?!(?P=apart))[.,]\d*)?|[.,]\d+)(e[-+]?\d+)?"
 _NUMBER = re.compile(rf"{_SIGN}{_MONEY}{_SIGN}{_DIGITS}\s?%?{_MONEY}\)?")
 _WITH_UNIT = re.compile(rf"{_SIGN}{_MONEY}{_DIGITS}\s?(?P<unit>[^\d\s]{{1,8}})")
 _CODE = re.compile(r"0\d+|\d{16,}|[a-z]+-?\d{4,}")  # that a number would not be written as
@@ -48,7 +48,8 @@ def as_numbers(column: Distinct, name: str | int, is_used: bool = True) -> Host:
     unread = [x for x, number in zip(column.values, numbers, strict=True) if number is None]
     if is_used and (refused := unread or _may_be_thousands(column.values)):
         raise _refusal(refused, name)
-    return np.array([*numbers, None], float)[column.codes]
+    found = np.array([*numbers, None], float)
+    return np.where(is_used | np.isfinite(found), found, np.nan)[column.codes]
 
 
 def are_dates(column: Distinct) -> bool:

@@ -107,20 +107,17 @@ def _check_transform(transform: Transform, p: int) -> None:
 def _check_running(running: Running, c: int, p: int) -> None:
     _check_transform(running.transform, p)
     width = running.transform.width
-    k = len(running.owners)
-    _require(running.owners.dtype.kind == "i" and {*running.owners, -1} == {*range(-1, c)})
-    for values in (running.floor, running.spread, running.frozen, running.least_noise):
+    for values in (running.floor, running.spread, running.frozen):
         _finite_or_none(values, (width,))
-    for tally, size in ((running.parts, k), (running.soft, c), (running.shown, k)):
+    for tally in (running.clusters, running.soft, running.shown):
         if tally is not None:
-            _finite(tally.mass, (size,))
-            _finite(tally.cells, (size, 1 if tally.stats.known is None else width))
-            _finite(tally.means, (size, width))
+            _finite(tally.mass, (c,))
+            _finite(tally.cells, (c, 1 if tally.stats.known is None else width))
+            _finite(tally.means, (c, width))
             _finite(tally.scatter, (width,))
     _require(running.weight_unit > 0 and running.row_mass > 0)
-    _finite_or_none(running.slices, (k,))
     if running.raw is not None:
-        _finite(running.raw, (len(running.raw), k, p))
+        _finite(running.raw, (len(running.raw), c, p))
 
 
 def _finite_or_none(values: Host | None, shape: tuple[int, ...]) -> None:

@@ -7,6 +7,9 @@ scale of k-means and c-means, the clusters that touch, and the sums that `partia
 from itertools import starmap
 from typing import Any
 
+import numpy as np
+
+from .._array.ops import TINY
 from .._data.counts import Counts
 from .._data.transform import Asinh, RowStep, Transform
 from .._families.results import Clusters
@@ -70,17 +73,26 @@ def _counts(fields: dict[str, Any]) -> Counts:
 
 
 def _running(fields: dict[str, Any]) -> Running:
+    """The file holds rows as parts, each with the cluster that owns it, or -1 for a few strays."""
+    owners = fields["owners"]
+    members = owners == np.arange(min(owners.max() + 1, len(owners)))[:, None]
+
+    def by_cluster(parts: Tally) -> Tally:
+        is_plain = np.array_equal(owners, np.arange(len(owners)))
+        return parts if is_plain else parts.grouped(owners, len(members))
+
+    raw = fields["raw"]
+    if raw is not None:
+        shares = members * (fields["shown"]["mass"] + TINY)
+        raw = shares / shares.sum(axis=1, keepdims=True) @ raw
     return Running(
         transform=_transform(fields["transform"]),
-        parts=_tally(fields["parts"]),
-        owners=fields["owners"],
+        clusters=by_cluster(_tally(fields["parts"])),
         floor=fields["floor"],
         spread=fields["spread"],
         soft=fields["soft"] and _tally(fields["soft"]),
-        shown=fields["shown"] and _tally(fields["shown"]),
-        raw=fields["raw"],
-        slices=fields["slices"],
-        least_noise=fields["least_noise"],
+        shown=fields["shown"] and by_cluster(_tally(fields["shown"])),
+        raw=raw,
         center_rule=CENTER_RULES[fields["centers"]],
         frozen=fields["frozen"],
         least_penalty=fields["least_penalty"],

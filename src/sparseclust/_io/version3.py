@@ -1,12 +1,14 @@
 """The writer and the reader of format version 3.
 
 It is version 2 with more keys: `row_step` in each transform, which holds the metric and the columns
-that count in a row's mean, and `ordered` and `missing_codes` among the columns. Keys are literal,
-so that records can be renamed freely.
+that count in a row's mean; `ordered` and `missing_codes` among the columns; and `added_mass` and
+`unlike_mass` among the sums. Keys are literal, so that records can be renamed freely.
 """
 
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from .._data.transform import RowStep, Transform
 from .._families.running import Running, Tally
@@ -22,7 +24,10 @@ def read(header: dict[str, Any]) -> Contents:
     model = replace(contents.model, transform=_with_row_step(contents.model.transform, header))
     running = contents.running
     running = running and replace(
-        running, transform=_with_row_step(running.transform, header["sums"])
+        running,
+        transform=_with_row_step(running.transform, header["sums"]),
+        added_mass=float(header["sums"]["added_mass"]),
+        unlike_mass=float(header["sums"]["unlike_mass"]),
     )
     columns = header["columns"]
     schema = replace(
@@ -92,15 +97,13 @@ def _schema_fields(schema: Schema) -> dict[str, Any]:
 def _running_fields(running: Running) -> dict[str, Any]:
     return {
         "transform": _transform_fields(running.transform),
-        "parts": _tally_fields(running.parts),
-        "owners": running.owners,
+        "parts": _tally_fields(running.clusters),
+        "owners": np.arange(len(running.clusters.mass)),
         "floor": running.floor,
         "spread": running.spread,
         "soft": running.soft and _tally_fields(running.soft),
         "shown": running.shown and _tally_fields(running.shown),
         "raw": running.raw,
-        "slices": running.slices,
-        "least_noise": running.least_noise,
         "centers": next(
             name for name, x in version2.CENTER_RULES.items() if x == running.center_rule
         ),
@@ -110,6 +113,8 @@ def _running_fields(running: Running) -> dict[str, Any]:
         "weight_unit": running.weight_unit,
         "row_mass": running.row_mass,
         "n_batches": running.n_batches,
+        "added_mass": running.added_mass,
+        "unlike_mass": running.unlike_mass,
     }
 
 

@@ -1,4 +1,4 @@
-"""The pass over a batch: its rows' sums over all columns, by part and by soft membership."""
+"""The pass over a batch: its rows' sums over all columns, by cluster and by soft membership."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,16 +13,32 @@ from .._data.transform import Transform
 from .._families.raw_means import raw_means
 from .._families.running import Tally
 from .._methods.kernels import Distances
-from .._methods.models import Model
+from .._methods.models import CMeansModel, Model
+
+_REACH = 5.0  # radii of a cluster
 
 
-class Parts(NamedTuple):
+class Nearest(NamedTuple):
     """How the rows of a batch are shared out."""
 
     centers: Host  # (k, p)
     weights: Host  # (p,)
-    shares: Host  # (k,): of the rows so far; 0 for a part that no cluster owns
-    reach: float  # the distance from every part past which a row is a stray, and has no say
+    shares: Host  # (k,): of the rows so far
+    reach: float  # the distance from every centre past which a row is a stray, and has no say
+
+    @classmethod
+    def under(cls, model: Model, clusters: Tally, trims: bool) -> "Nearest":
+        """Take a model whose transform is the running one, in some of its columns."""
+        within = clusters.within
+        reach = _REACH * np.sqrt(within.sum() + 3 * within.max() + TINY) if trims else np.inf
+        centers = clusters.means.copy()
+        centers[:, model.transform.columns] = model.centers
+        if isinstance(model, CMeansModel):
+            weights = model.weights
+        else:
+            weights = (np.ptp(model.centers, axis=0) > 0) / model.variances
+        weights = model.transform.spread_out(weights, len(within))
+        return cls(centers, weights, clusters.mass / clusters.mass.sum(), float(reach))
 
     def labels(self, data: Dataset, scale: Host) -> Kernel:
         """Return the kernel for blocks that are yet to be divided by a scale. A stray gets -1."""
@@ -42,16 +58,15 @@ class Parts(NamedTuple):
 
 
 class Batch(NamedTuple):
-    parts: Tally
+    hard: Tally
     soft: Tally | None
 
 
-def summed(data: Dataset, parts: Parts, model: Model | None) -> Batch:
+def summed(data: Dataset, nearest: Nearest, model: Model | None) -> Batch:
     """Add up a batch under the running transform. `model` gives the soft weights, if any."""
     rows, scale = data.unscaled()
-    labels = parts.labels(rows, scale)
-    k = len(parts.centers)
-    is_owned = rows.put(parts.shares[None] > 0)
+    labels = nearest.labels(rows, scale)
+    k = len(nearest.centers)
     if model is not None:
         columns = rows.device.put(data.transform.locate(model.transform), "int64")
         weights = model.on_transform(rows.transform.select(model.transform.columns)).center_weights(
@@ -64,17 +79,17 @@ def summed(data: Dataset, parts: Parts, model: Model | None) -> Batch:
         U = block.weigh(one_hot(labels(block), k, block.values))
         if model is None:
             return _sums(block, U, data.has_gaps)
-        soft = weights(block.select(columns)) * (is_owned @ U)
+        soft = weights(block.select(columns)) * xp.sum(U, axis=0, keepdims=True)
         return xp.concat([_sums(block, U, data.has_gaps), _sums(block, soft, data.has_gaps)])
 
     hard, soft = np.split(download(rows.sum(kernel)), [k + 1])
     return Batch(_tally(hard, scale), None if model is None else _tally(soft, scale))
 
 
-def shown(data: Dataset, parts: Parts, center: Host, batch: Batch) -> Tally:
-    """Return the batch's parts in the caller's units. A curve or a row step costs a pass."""
+def shown(data: Dataset, nearest: Nearest, center: Host, batch: Batch) -> Tally:
+    """Return the batch's clusters in the caller's units. A curve or a row step costs a pass."""
     transform = data.transform
-    tally = batch.parts
+    tally = batch.hard
     if transform.is_linear:
         scatter = tally.scatter * transform.scale**2
         return replace(tally, means=transform.inverse(tally.means), scatter=scatter)
@@ -82,21 +97,23 @@ def shown(data: Dataset, parts: Parts, center: Host, batch: Batch) -> Tally:
     rows = replace(data.raw(), dtype=data.device.widest)
     seen = transform.on(rows.device, rows.dtype)
     centred = Transform(np.arange(p), center, np.ones(p)).on(rows.device, rows.dtype)
-    labels = parts.labels(rows, np.ones(p))
+    labels = nearest.labels(rows, np.ones(p))
 
     def kernel(block: Block) -> Array:
-        U = block.weigh(one_hot(labels(seen(block)), len(parts.centers), block.values))
+        U = block.weigh(one_hot(labels(seen(block)), len(nearest.centers), block.values))
         return _sums(centred(block), U, data.has_gaps)
 
     tally = _tally(download(rows.sum(kernel)), np.ones(p))
     return replace(tally, means=tally.means + center)
 
 
-def raw(data: Dataset, parts: Parts) -> Host | None:
-    """Return the batch's `Clusters.raw` by parts, if rows are prepared so that it is needed."""
+def raw(data: Dataset, nearest: Nearest) -> Host | None:
+    """Return the batch's `Clusters.raw`, if rows are prepared so that it is needed."""
     if data.preparation is None or not data.preparation.hides_means:
         return None
-    return raw_means(data, parts.labels(data, np.ones(data.transform.width)), len(parts.centers))
+    return raw_means(
+        data, nearest.labels(data, np.ones(data.transform.width)), len(nearest.centers)
+    )
 
 
 def _sums(block: Block, U: Array, has_gaps: bool) -> Array:

@@ -1,5 +1,6 @@
-"""One more batch: add its sums, let new groups earn clusters, and fit the model to the sums."""
+"""One more batch: add its sums, and fit the model to the sums."""
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from .._array.device import Host
 from .._array.ops import TINY
-from .._data.cluster_stats import ClusterStats
 from .._data.column_stats import checked
 from .._data.dataset import Dataset
 from .._data.transform import Transform
@@ -17,16 +17,13 @@ from .._families.raw_means import showing
 from .._families.results import Clusters, Fitted
 from .._families.running import Running, Tally
 from .._methods.feature_weights import L1Bound
+from .._methods.memberships import Hard
 from .._methods.models import CMeansModel, MixtureModel, Model
-from .._search.sample import Sample
-from .._search.space import Space
-from .._selection.verdict import Verdict, verdict
-from . import batch, new_groups
-from .batch import Batch, Parts
-from .sharing import shared_out
+from .._numerics.trimming import FEWEST_ROWS
+from . import batch
 
-_DRAWN_ROWS = 1024
-_JUDGED_COLUMNS = 48
+_DRIFT_NOISE = 1e-3  # of a variance, added to a squared standard error
+_DRIFT_Z = 4.0  # standard errors beyond the largest of so many, from which a batch is unlike
 
 
 class Previous(NamedTuple):
@@ -42,62 +39,29 @@ class Previous(NamedTuple):
 
 def updated(old: Previous, data: Dataset, weight: float, plan: Plan) -> Fitted:
     """Add checked rows, whose mean `sample_weight` is `weight`."""
-    c = len(old.clusters.mass)
     running = old.running
-    if running.shown is None:
-        running = _ready(_widened(running, old.clusters), old.evidence, data.holds_counts)
     if data.holds_counts:
         data.subset(np.arange(min(data.n_rows, 4))).to_host()  # refuses normalised rows
     data = checked(data).through(running.transform)
     if weight != running.weight_unit:
         data = replace(data, weights=data.weights_times(weight / running.weight_unit))
-    # A fit that showed no groups gets more looks, ever more seldom.
-    is_due = old.evidence <= 0 and (running.n_batches + 1).bit_count() == 1
-    trims = plan.request.trims and not data.holds_counts
-    parts, found = shared_out(data, running, old.model, trims, is_due)
     columns = old.model.transform.columns
     old_model = old.model.on_transform(running.transform.select(columns))
-    old_within = running.parts.within[columns]
-    running = _added(running, data, parts, found)
-    running, has_moved = _regrouped(running, c) if len(running.owners) > c else (running, False)
-
-    clusters = running.parts.grouped(running.owners, c)
-    if old.l1_bound is not None and not has_moved:  # a bound that was chosen holds for these groups
+    trims = plan.request.trims and not data.holds_counts
+    running = _added(running, data, old_model, trims)
+    if old.l1_bound is not None:  # a bound that was chosen holds until the next search
         plan = replace(plan, method=replace(plan.method, weight_rule=L1Bound(old.l1_bound)))
-    sums = StreamSums(running, clusters, old_within, data.categories)
+    sums = StreamSums(running, old.running.clusters.within[columns], data.categories)
     new = plan.family.from_sums(sums, old_model, plan)
-    model = new.model
-    judged = Verdict(old.evidence, old.clusters.touching)
-    if has_moved:
-        judged = _verdict(running, new, c)
-        if model.outlier_scale is not None:
-            model = replace(
-                model, outlier_scale=np.tile(np.median(model.outlier_scale, 1), (c, 1)).T
-            )
-    return _reported(old, running, new._replace(model=model), data.through(model.transform), judged)
+    return _reported(old, running, new, data.through(new.model.transform))
 
 
-def _ready(running: Running, evidence: float, holds_counts: bool) -> Running:
-    """Add what the search for new groups needs."""
-    least = running.floor
-    if holds_counts:
-        # A rare gene or word would lie many of its own deviations out in any row that has it.
-        squares = running.transform.scale**2
-        least = np.mean(running.parts.within * squares) / squares
-    running = replace(
-        running, slices=np.full(len(running.owners), evidence <= 0), least_noise=least
-    )
-    if evidence > 0:
-        return running
-    # What the search chose to cut one cloud by says nothing of the groups to come.
-    spread = None if running.spread is None else np.ones(len(least))
-    return replace(running, spread=spread, frozen=None, least_penalty=0.0, most_columns=None)
-
-
-def _widened(running: Running, clusters: Clusters) -> Running:
+def widened(running: Running, clusters: Clusters) -> Running:
     """Before the second batch, add the columns that the fit left aside, and the caller's units."""
+    if running.shown is not None:
+        return running
     p = len(clusters.std)
-    shown = Tally.of(ClusterStats(clusters.mass, clusters.means, clusters.known), clusters.std**2)
+    shown = Tally.of(clusters.stats, clusters.std**2)
     running = replace(running, shown=shown, raw=clusters.raw)
     own = running.transform
     if own.width == p:
@@ -125,7 +89,7 @@ def _widened(running: Running, clusters: Clusters) -> Running:
     return replace(
         running,
         transform=transform,
-        parts=wide_tally(running.parts),
+        clusters=wide_tally(running.clusters),
         soft=running.soft and wide_tally(running.soft),
         floor=wide(running.floor, np.median(running.floor)),
         spread=wide(running.spread, 1.0),
@@ -133,79 +97,56 @@ def _widened(running: Running, clusters: Clusters) -> Running:
     )
 
 
-def _added(running: Running, data: Dataset, parts: Parts, found: Batch) -> Running:
-    k = len(parts.centers)
-    slices = running.slices
+def _added(running: Running, data: Dataset, model: Model, trims: bool) -> Running:
     assert running.shown is not None
-    assert slices is not None
-    shown = batch.shown(data, parts, running.shown.pooled.means[0], found)
-    row_masses = [running.row_mass, data.mass / data.n_effective]
+    old = running.clusters
+    nearest = batch.Nearest.under(model, old, trims)
+    is_soft = isinstance(model, MixtureModel) or not isinstance(model.membership, Hard)
+    found = batch.summed(data, nearest, model if is_soft else None)
+    n_strays = (data.mass - found.hard.mass.sum()) * data.n_counted / data.mass
+    is_unlike = n_strays > min(FEWEST_ROWS - 0.5, data.n_counted / 3) or _is_unlike(old, found.hard)
     raw = running.raw
     if raw is not None:
-        raw = np.pad(raw, [(0, 0), (0, k - raw.shape[1]), (0, 0)])
-        mass = running.shown.padded(k).mass + found.parts.mass
-        raw += (batch.raw(data, parts) - raw) * (found.parts.mass / np.maximum(mass, TINY))[:, None]
+        share = found.hard.mass / np.maximum(running.shown.mass + found.hard.mass, TINY)
+        raw = raw + (batch.raw(data, nearest) - raw) * share[:, None]
+    row_masses = [running.row_mass, data.mass / data.n_effective]
     return replace(
         running,
-        parts=running.parts.padded(k).plus(found.parts),
-        owners=np.r_[running.owners, np.full(k - len(running.owners), -1)],
-        slices=np.pad(slices, (0, k - len(slices))),
+        clusters=old.plus(found.hard),
         soft=running.soft and found.soft and running.soft.plus(found.soft),
-        shown=running.shown.padded(k).plus(shown),
+        shown=running.shown.plus(batch.shown(data, nearest, running.shown.pooled.means[0], found)),
         raw=raw,
-        row_mass=float(np.average(row_masses, weights=[running.parts.mass.sum(), data.mass])),
+        row_mass=float(np.average(row_masses, weights=[old.mass.sum(), data.mass])),
         n_batches=running.n_batches + 1,
+        added_mass=running.added_mass + data.mass,
+        unlike_mass=running.unlike_mass + data.mass * is_unlike,
     )
 
 
-def _regrouped(running: Running, c: int) -> tuple[Running, bool]:
-    fused, owners, has_moved = new_groups.regrouped(running, c)
-    assert running.shown is not None
-    k = len(owners)
-    parts = running.parts.grouped(fused, k)
-    return replace(
-        running,
-        parts=parts,
-        owners=owners,
-        slices=np.isin(np.arange(k), fused[np.asarray(running.slices)]),
-        soft=running.soft and (parts.grouped(owners, c) if has_moved else running.soft),
-        shown=running.shown.grouped(fused, k),
-        raw=_grouped_raw(running, fused, k),
-    ), has_moved
+def _is_unlike(old: Tally, new: Tally) -> bool:
+    """Tell whether a batch's means, spread or missing cells are off beyond chance."""
+    variance = np.maximum(old.within, old.within.mean()) + TINY
+    rows = old.cells * new.cells / np.maximum(old.cells + new.cells, TINY)
+    # Centres move a little with every batch, which a long one would show.
+    moved = (new.means - old.means) ** 2 / variance / (1 / np.maximum(rows, TINY) + _DRIFT_NOISE)
+    noise = 1 / (new.mass.sum() + TINY) + 1 / old.mass.sum() + _DRIFT_NOISE / 4
+    widened = np.maximum(new.within - old.within, 0) / variance
+    known, still_known = (x.cells.sum(axis=0) / (x.mass.sum() + TINY) for x in (old, new))
+    off = max(
+        moved.max(), widened.max() ** 2 / (4 * noise), 4 * (known - still_known).max() ** 2 / noise
+    )
+    return bool(off > 2 * math.log(old.means.size) + _DRIFT_Z**2)
 
 
-def _grouped_raw(running: Running, owners: Host, k: int) -> Host | None:
-    if running.raw is None or running.shown is None:
-        return None
-    members = (owners == np.arange(k)[:, None]) * running.shown.mass
-    return members @ running.raw / np.maximum(members.sum(axis=1, keepdims=True), TINY)
-
-
-def _verdict(running: Running, new: FromSums, c: int) -> Verdict:
-    """No batch may hold all groups, so judge rows that are drawn from the parts' sums."""
-    at = np.sort(np.argsort(-new.importances, kind="stable")[:_JUDGED_COLUMNS])
-    parts = running.parts.select(at)
-    counts = parts.mass * min(_DRAWN_ROWS / parts.mass.sum(), 1)
-    counts = np.maximum(counts, np.minimum(parts.mass, 20)) * (running.owners >= 0)
-    own = np.repeat(np.arange(len(counts)), counts.round().astype(int))
-    noise = np.random.default_rng(0).standard_normal((len(own), len(at)))
-    X = parts.means[own] + noise * np.sqrt(parts.within + 1e-6 * parts.pooled.within + TINY)
-    return verdict(Space(Sample.of(X, len(new.weights)), c), running.owners[own], "standard")
-
-
-def _reported(
-    old: Previous, running: Running, new: FromSums, data: Dataset, judged: Verdict
-) -> Fitted:
-    assert running.shown is not None
-    c = len(new.centers)
-    shown = running.shown.grouped(running.owners, c)
+def _reported(old: Previous, running: Running, new: FromSums, data: Dataset) -> Fitted:
+    shown = running.shown
+    assert shown is not None
     clusters = replace(
         old.clusters,
         mass=shown.mass,
         means=shown.means,
         std=np.sqrt(shown.pooled.within),
         support=new.importances > 0,
-        touching=judged.touching,
         known=shown.stats.known,
     )
     transform = running.transform
@@ -224,8 +165,7 @@ def _reported(
         converged=True,
         weights=settings.pop("weights", None),
         settings=settings,
-        evidence=judged.evidence,
+        evidence=old.evidence,
         running=running,
     )
-    raw = _grouped_raw(running, running.owners, c)
-    return fitted if raw is None else showing(fitted, raw)
+    return fitted if running.raw is None else showing(fitted, running.raw)

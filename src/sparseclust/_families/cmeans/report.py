@@ -105,15 +105,13 @@ def report(partition: Partition, method: CMeans, fit: Fit) -> Fitted:
 def _running(partition: Partition, fit: Fit, state: State, penalty: float) -> Running:
     work = fit.work
     hard, soft = fit.stats
-    parts = Tally.of(hard, work.variance)
     kept = state.weights > 0
     frozen = None
     if isinstance(fit.method.weight_rule, Frozen):
         frozen = np.where(kept, state.weights, np.median(state.weights[kept]))
     return Running(
         transform=work.scaling.transform,
-        parts=parts,
-        owners=np.arange(len(hard.mass)),
+        clusters=Tally.of(hard, work.variance),
         floor=work.scaling.floor,
         spread=held_spread(work.scaling.name, work.variance),
         soft=None if fit.soft is None else Tally.of(soft, work.variance),

@@ -96,12 +96,11 @@ def _running(
     soft = replace(soft, scatter=np.maximum(scatter, 0))
     # Rows weigh less than 1 in a mean if they lie far out, but each is one row of its cluster.
     mass = model.proportions * work.data.n_counted
-    parts = replace(soft, mass=mass, cells=soft.cells * (mass / (soft.mass + TRACE))[:, None])
+    hard = replace(soft, mass=mass, cells=soft.cells * (mass / (soft.mass + TRACE))[:, None])
     count = 0 if chosen is None else int(chosen.sum())
     return Running(
         transform=model.transform,
-        parts=parts,
-        owners=np.arange(len(stats.mass)),
+        clusters=hard,
         floor=work.floor,
         spread=None,
         soft=soft,
