@@ -29,6 +29,8 @@ def example(task: Task) -> Example:
     bonus = RIGHT_NUMBER["real" if task.table else "generated"]
     worth = ari + bonus * (found.numbers == c) * np.sqrt(abs(ari))
     notes = {"ari": ari, "is right": found.numbers == c, "task": task}
+    groups = [train_score.groups_found(own[y >= 0], y[y >= 0]) for own in found.labels]
+    notes["found"] = worth - ari + np.array(groups)
     return Example(task.kind, task.fold, with_shortfalls(found.features), worth, notes)
 
 

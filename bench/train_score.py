@@ -51,7 +51,9 @@ class Example:
 
     def chosen(self, network: Network) -> int:
         scores = network(self.inputs)
-        return score.rank(scores, self.notes["agreement"], self.notes["plainness"], 1)[0].position
+        return score.rank(scores, self.inputs, self.notes["agreement"], self.notes["plainness"], 1)[
+            0
+        ].position
 
 
 def groups_found(labels: np.ndarray, y: np.ndarray) -> float:

@@ -25,6 +25,7 @@ SHARES = {
     "generated": 0.35,
     "suite": 0.12,
     "twist": 0.3,
+    "rare": 0.08,
     "long": 0.08,
     "blobs": 0.12,
 }
@@ -66,6 +67,7 @@ class Task(NamedTuple):
                 scenarios.SUITES[source[0]][source[1]], source[1], self.seed
             ),
             "twist": lambda: twists.make(source, self.seed, scores_all=True),
+            "rare": lambda: _rare(rng),
             "long": lambda: source(rng, rng.integers(3, 13), 0),
             "blobs": lambda: _blobs(rng),
         }
@@ -98,6 +100,7 @@ def tasks(scale: float) -> list[Task]:
         *of("generated", [None], 1400),
         *of("suite", recipes, 4),
         *of("twist", [name for name in twists.TWISTS if "dask" not in name], 60),
+        *of("rare", [None], 260),
         *of("long", list(_LONG), 20),
         *of("blobs", [None], 400),
     ]
@@ -115,6 +118,25 @@ def _coded(table: real.Table | None, rng: Rng) -> Case:
     n = generated.between(rng, 150, 3000)
     shares = np.ones(rng.integers(2, 6))
     return twists.with_code(twists.obvious(rng, n, shares, gap=rng.uniform(3, 5), noise=20), rng)
+
+
+def _rare(rng: Rng) -> Case:
+    """A plain group of so few rows that the sample holds only some: of numbers, or of cells."""
+    if rng.random() < 0.65:
+        n = generated.between(rng, 3000, 40_000)
+        shares = np.ones(rng.integers(3, 7))
+        shares[0] = rng.uniform(0.003, 0.01) * (len(shares) - 1)
+        case = twists.obvious(rng, n, shares, gap=rng.uniform(7, 12), noise=15)
+        return twists.with_amounts(case, rng)
+    sizes = np.r_[
+        rng.integers(150, 700, rng.integers(2, 6)), rng.integers(10, 30, rng.integers(1, 3))
+    ]
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    rates = np.tile(rng.gamma(0.4, 1.5, generated.between(rng, 400, 1500)), (len(sizes), 1))
+    for own, size in zip(rates, sizes, strict=True):
+        markers = rng.choice(len(own), len(own) // 15 if size > 30 else rng.integers(6, 25), False)
+        own[markers] = own[markers] * rng.uniform(3, 7) + rng.uniform(5, 15) * (size <= 30)
+    return Case(rng.poisson(rates[y] * rng.lognormal(0, 0.4, (len(y), 1))), y)
 
 
 def _many_rows(table: real.Table, rng: Rng) -> Case:

@@ -63,7 +63,14 @@ def rare(rng: Rng) -> Case:
     n = between(rng, 4000, 300_000)
     shares = np.ones(rng.integers(3, 8))
     shares[0] = between(rng, 40, 300) / n * (len(shares) - 1)
-    return obvious(rng, n, shares, gap=rng.uniform(7.5, 9))
+    case = obvious(rng, n, shares, gap=rng.uniform(7.5, 9))
+    return case if rng.random() < 0.5 else with_amounts(case, rng)
+
+
+def with_amounts(case: Case, rng: Rng) -> Case:
+    """The tail of an amount is as few rows as a rare group, and lies farther out."""
+    amounts = rng.lognormal(0, rng.uniform(0.8, 1.6), (len(case.y), rng.integers(1, 4)))
+    return Case(np.c_[case.X, amounts], case.y)
 
 
 def rare_in_dask(rng: Rng) -> Case:

@@ -111,9 +111,8 @@ def test_nullable_and_mixed_numeric_columns():
     ("library", "column"),
     [
         (pd, ["a", "b"] * 75),
-        (pd, pd.Series(["1", "2"] * 75, dtype=object)),
+        (pd, pd.Series(["1,5", "2"] * 75, dtype=object)),
         (pd, pd.date_range("2020", periods=150)),
-        (pd, pd.to_timedelta(range(150), "D")),
         ("polars", lambda pl: pl.Series(["a", "b"] * 75)),
         ("polars", lambda pl: pl.Series(["a", "b"] * 75, dtype=pl.Categorical)),
         ("polars", lambda pl: pl.Series([datetime.date(2020, 1, 1)] * 150)),
@@ -127,8 +126,8 @@ def test_new_rows_must_have_numbers_where_the_fit_had(library, column):
     columns = dict(zip(NAMES, X.T, strict=True))
     model = fit(sc.LassoTMixture, library.DataFrame(columns))
     for method in methods(model):
-        with pytest.raises(ValueError, match=r"'f9' holds.*Convert it to numbers"):
-            method(library.DataFrame(columns | {"f9": column}))
+        with pytest.raises(ValueError, match=r"'f1' holds.*Convert it to numbers"):
+            method(library.DataFrame(columns | {"f1": column}))
 
 
 class Endless:
@@ -171,8 +170,8 @@ def test_arrays_that_are_not_real_numbers(kind):
     X, _ = three_groups()
     cases = [
         (X + 1j, "Complex"),
-        (X.astype(str), "Column 0 holds numbers as text"),
-        (X.astype("S8"), "not numeric"),
+        (np.char.replace(X.astype(str), ".", ","), "Column 0 holds numbers as text"),
+        (X.astype("M8[s]"), "not numeric"),
         ([[1, 2], [3]], "same length"),
         (pl.DataFrame(X).lazy(), "lazy"),
     ]

@@ -107,9 +107,9 @@ def test_one_group_far_from_the_rest(kind, gap, dtype):
 def test_not_finite(kind, value):
     X, _ = three_groups()
     model = fit(kind, X)
-    X[7, 12] = value
+    X[7, 2] = value
     for method in [model.fit, *methods(model)]:
-        with pytest.raises(ValueError, match="infinity at row 7, column 12"):
+        with pytest.raises(ValueError, match="infinity at row 7, column 2"):
             method(X)
 
 

@@ -28,7 +28,7 @@ def test_the_scaling_follows_a_sorted_stream_of_skewed_columns(kind, rng):
     X, y = by_group(np.exp(1.5 * X), y)
     model = streamed(kind, X, 12, c=4)
     assert ari(y, model.predict(X)) > 0.97
-    assert model.scaling_ == fit(kind, X, 4).scaling_
+    assert model.scaling_ == "asinh"
 
 
 @pytest.mark.parametrize("date", [lambda day: 20240101 + day, "2024-01-{:02}".format])

@@ -64,10 +64,10 @@ def test_faults_are_named():
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         fit(sc.LassoKMeans, lazy[lazy[:, 0] > 0])
     model = fit(sc.LassoKMeans, lazy)
-    X[2999, 15] = np.inf
+    X[2999, 3] = np.inf
     spoiled = da.from_array(X, chunks=(500, 20))
     for attempt in (lambda: model.fit(spoiled), model.predict(spoiled).compute):
-        with pytest.raises(ValueError, match="infinity at row 2999, column 15"):
+        with pytest.raises(ValueError, match="infinity at row 2999, column 3"):
             attempt()
 
 

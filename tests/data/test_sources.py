@@ -72,9 +72,9 @@ def test_duplicate_entries_are_summed_in_a_copy():
 def test_sparse_infinity_is_located():
     X = with_zeros()
     model = fit(sc.LassoKMeans, X)
-    X[149, 17] = np.inf
+    X[149, 1] = np.inf
     for method in (model.fit, model.predict):
-        with pytest.raises(ValueError, match="infinity at row 149, column 17"):
+        with pytest.raises(ValueError, match="infinity at row 149, column 1"):
             method(sparse.csc_array(X))
 
 

@@ -123,7 +123,9 @@ def test_a_given_fuzzifier_may_move_the_centres_without_a_warning(c, rng, recwar
 def test_every_column_that_passes_the_penalty_is_kept_even_if_the_sample_lacks_it(rng):
     y = np.arange(2400) % 3
     X = rng.poisson(0.01 + 0.19 * (np.arange(1800) // 25 == y[:, None]))
-    model = fit(sc.LassoKMeans, X, relax=False, metric="euclidean", scaling="standard")
+    model = fit(
+        sc.LassoKMeans, X, penalty=0.005, relax=False, metric="euclidean", scaling="standard"
+    )
     passing = explained(X, model.labels_) > model.penalty_
     assert passing.sum() > 75
     np.testing.assert_array_equal(model.get_support(), passing)

@@ -310,7 +310,9 @@ class Dataset:
         return has_gaps
 
     def _finite(self, raw: Any, span: slice) -> Any:
-        raw = raw if self.is_needed is None else without_infinity(raw, ~self.is_needed)
+        if self.is_needed is not None:
+            has_all = raw.shape[1] == len(self.is_needed)
+            raw = without_infinity(raw, ~self.is_needed[slice(None) if has_all else self._columns])
         require_finite(raw, self.first_row + span.start, self.names, self.gap_refusal)
         return raw
 

@@ -42,7 +42,7 @@ from .checks import (
 )
 from .columns import for_schema
 from .diagnostics import progress_bar, warn_about
-from .own_centers import order_of
+from .own_centers import may_be_own, order_of
 from .profiles import profile_table
 from .summary import Summary, summarise
 
@@ -325,12 +325,7 @@ class BaseClusterer(
         plan = self._plan()
         given = self._input(X, sample_weight, feature_names)
         centers = plan.given_centers
-        is_open = plan.scaling == "auto" or given.schema.levelled
-        if (
-            centers is not None
-            and is_open
-            and centers.shape == (plan.n_clusters, given.schema.n_inputs)
-        ):
+        if centers is not None and may_be_own(plan, given.schema):
             with self._job_on(given, replace(plan, seeding=None)) as job:
                 fitted = next(_fit.fit(job.bench, job.plan, job.rng))
             if (order := order_of(centers, fitted, job.inputs[fitted.reading].schema)) is not None:

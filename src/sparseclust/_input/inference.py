@@ -26,7 +26,7 @@ from .._search.request import Request
 from .._search.starts import PAIRED_COLUMNS
 from . import labels, missing_codes
 from .containers import Input
-from .relations import are_related, relations, share_nothing
+from .relations import are_related, hold_the_only_groups, relations
 from .schema import Schema
 
 _FEWEST_ROWS = 20
@@ -54,13 +54,12 @@ def readings_of(given: Input, request: Request) -> list[Input]:
     first = _read(data, data.counted(np.arange(size)))[:, schema.starts]
     is_number = np.ones(schema.n_inputs, bool)
     is_number[[*schema.categories, *schema.ordered, *schema.ignored]] = False
-    doubted: list[Input] = []
     if request.chooses_columns or schema.names is not None:
         suspects = labels.may_be_labels(first)
         if schema.library is not None:
             whole = np.flatnonzero(~(np.abs(first - first.round()) > 0).any(axis=0))
             suspects[[j for j in whole.tolist() if labels.named(schema.name(j))]] = True
-        schema, doubted = _without_labels(given, is_number & suspects, request)
+        schema = _without_labels(given, is_number & suspects, request)
     is_number[list(schema.ignored)] = False
     is_free = request.scaling == "auto" and request.chooses_columns and request.may_bend
     counted = None
@@ -72,7 +71,7 @@ def readings_of(given: Input, request: Request) -> list[Input]:
         schema = _with_one_hot(schema, data, is_number & two_valued(first))
     plain = _without_unrelated(given.under(schema), request)
     if counted is None:
-        return plain + doubted
+        return plain
     return [counted, plain[0]] if is_likely else [*plain, counted]
 
 
@@ -193,30 +192,26 @@ def _drawn_rows(data: Dataset, size: int) -> Host:
     return data.counted(np.sort(np.random.default_rng(0).choice(n, min(size, n), replace=False)))
 
 
-def _without_labels(given: Input, suspects: Host, request: Request) -> tuple[Schema, list[Input]]:
-    """Leave out the identifiers and dates, and the doubtful columns that go with no other.
-
-    If no others go together either, a doubtful one may hold the only groups: then offer it too.
-    """
+def _without_labels(given: Input, suspects: Host, request: Request) -> Schema:
+    """Leave out the identifiers and dates, and the doubtful columns that go with no other."""
     schema = given.schema
     found = _findings(schema, given.data, suspects)
     if len(found) == schema.n_inputs - len(schema.ignored):
         found = {j: x for j, x in found.items() if x.is_proven}
     if not found or len(found) == schema.n_inputs - len(schema.ignored):
-        return schema, []
+        return schema
     reasons = {j: str(x.reason) for j, x in found.items()}
     doubtful = np.array([j for j, x in found.items() if not x.is_proven], int)
     if not len(doubtful):
-        return schema.ignoring(reasons), []
+        return schema.ignoring(reasons)
     rest = _without_unrelated(given.under(schema.ignoring(reasons)), request)[0]
     partners = np.flatnonzero(~np.isin(rest.schema.owners, rest.schema.left_out))
     others = _drawn(rest.data, _spread_over(partners, _PARTNERS))
-    stays = are_related(_drawn(given.data, schema.starts[doubtful]), others)
-    without = schema.ignoring({j: x for j, x in reasons.items() if j not in doubtful[stays]})
-    if stays.all() or not request.chooses_columns or not share_nothing(others):
-        return without, []
-    kept = given.under(schema.ignoring({j: x for j, x in reasons.items() if j not in doubtful}))
-    return without, _without_unrelated(kept, request)[:1]
+    own = _drawn(given.data, schema.starts[doubtful])
+    stays = are_related(own, others)
+    if request.chooses_columns and not stays.all():
+        stays |= hold_the_only_groups(own, others)
+    return schema.ignoring({j: x for j, x in reasons.items() if j not in doubtful[stays]})
 
 
 def _findings(schema: Schema, data: Dataset, suspects: Host) -> dict[int, labels.Finding]:

@@ -9,16 +9,18 @@ import numpy as np
 from scipy.special import betaincc, chdtrc
 
 from .._array.device import Host
+from .._array.ops import TINY
 from .._data.completion import random_donors
 from .._data.one_hot import Indicators
 from .._numerics.penalty import null_share
 from .._numerics.principal import principal_scores
-from .._numerics.shapes import normal_scores
+from .._numerics.shapes import normal_scores, shapes_of
 from .._search.starts import PAIRED_COLUMNS
 
 _ABOVE_CHANCE = 1.1  # times the shuffled variance
 _UNRELATED = 0.002  # the chance that a category which is unrelated to all else enters the search
 _BINS = 8
+_CLUMPY = 0.25  # nats; two equal groups have it from about 4.5 deviations apart
 _DETERMINED = 0.99  # the share of rows in which one category settles another, if they are the same
 
 
@@ -72,9 +74,12 @@ def are_related(doubtful: Host, others: Host, is_partner: Host | bool = True) ->
     return _chance(levels, _gaussian(_filled(others)), is_partner) < _UNRELATED
 
 
-def share_nothing(X: Host) -> bool:
-    """Tell whether no two columns go together."""
-    return not _are_correlated(_gaussian(_filled(X)))
+def hold_the_only_groups(doubtful: Host, others: Host) -> Host:
+    """Tell which columns fall into clumps, where no other does, and no two others go together."""
+    X = _filled(np.c_[doubtful, others])
+    Z = (X - X.mean(axis=0)) / (X.std(axis=0) + TINY)
+    own, rest = np.split(shapes_of(Z).clumpiness > _CLUMPY, [doubtful.shape[1]])
+    return own & (not rest.any() and not _are_correlated(_gaussian(X[:, len(own) :])))
 
 
 def _filled(X: Host) -> Host:

@@ -3,13 +3,12 @@
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import at_least, epsilon, nearest, one_hot
+from .._array.ops import at_least, nearest, one_hot
 
 THRESHOLD = 3.5
 _ENOUGH_ROWS = 20
 _FEWEST_ROWS = 4
 _LEAST_SHARE = 1e-9
-_ROUNDING = 1e3  # times the precision, of a usual squared distance
 
 
 def outlier_score(squared: Array, scale: Array, known: Array | None = None) -> Array:
@@ -23,8 +22,6 @@ def z_score(least: Array, own: Array, known: Array | None) -> Array:
 
     A row that knows a share (n,) of the columns is scaled up to all, and counts as less sure.
     """
-    # The root would blow up the rounding of a distance that is nearly 0.
-    least = namespace(least).maximum(least, _ROUNDING * epsilon(least) * own[0, :] ** 3)
     if known is None:
         return (least ** (1 / 3) - own[0, :]) / own[1, :]
     return ((least / at_least(known, _LEAST_SHARE)) ** (1 / 3) - own[0, :]) / own[1, :] * known**0.5

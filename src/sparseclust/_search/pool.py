@@ -71,7 +71,8 @@ class Pool:
         )
 
     def ranked(self, n: int) -> list[Choice]:
-        return rank(score.predicted(self.inputs()), self.agreement, self.plainness(), n)
+        inputs = self.inputs()
+        return rank(score.predicted(inputs), inputs, self.agreement, self.plainness(), n)
 
     def best(self, n: int) -> list[Partition]:
         """Return up to n partitions that differ, best first."""

@@ -14,7 +14,7 @@ DISTINCT = 0.7  # the ARI below which a grouping is an alternative
 _ALTERNATIVE_TEMPERATURE = 0.1  # flatter, since a user who asks for more doubts the score
 _SAME = 0.99  # the ARI from which two partitions are one, and the plainer model is taken
 _SIMILAR = 0.94  # the same, for a plainer model that also scores about as well
-_AS_WELL = 0.01  # of predicted ARI
+_AS_WELL = 0.005  # of predicted ARI
 _LIKELIHOODS = ("dependence", "shape", "separation", "own separation", "class likelihood")
 
 
@@ -36,7 +36,7 @@ def with_shortfalls(features: Features) -> Features:
     return features | {f"{name} shortfall": x - x.max() for name, x in features.items()}
 
 
-def rank(scores: Host, agreement: Host, plainness: Host, n: int) -> list[Choice]:
+def rank(scores: Host, inputs: Features, agreement: Host, plainness: Host, n: int) -> list[Choice]:
     """Return up to n candidates that group the rows differently, best first.
 
     Each candidate may be the true grouping, with a chance that rises with its score. The winner
@@ -49,7 +49,10 @@ def rank(scores: Host, agreement: Host, plainness: Host, n: int) -> list[Choice]
     while len(chosen) < n and (is_open := covered < DISTINCT).any():
         chances = softmax(scores / (_ALTERNATIVE_TEMPERATURE if chosen else TEMPERATURE) - copies)
         best = np.where(is_open, np.maximum(agreement, covered) @ chances, -np.inf).argmax()
-        is_similar = (agreement[best] >= _SIMILAR) & (scores >= scores[best] - _AS_WELL)
+        # Another reading is scored on other values, so it must win by other groups.
+        is_likelier = inputs["other reading"] < inputs["other reading"][best]
+        scores_as_well = is_likelier | (scores >= scores[best] - _AS_WELL)
+        is_similar = (agreement[best] >= _SIMILAR) & scores_as_well
         is_as_good = is_open & (is_similar | (agreement[best] >= _SAME))
         plainest = int(np.where(is_as_good, plainness, np.inf).argmin())
         chosen.append(Choice(plainest, float(agreement[plainest] @ chances)))

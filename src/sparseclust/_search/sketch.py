@@ -156,7 +156,7 @@ class Sketcher:
             squared = nearest_distances(seen, means[None], weights)
         used = weights > 0
         rows, distances = in_place(data.select(used), means[:, used], weights[used])
-        far = farthest_rows(rows, distances.to_nearest, max(16 * self.c, 4 * N_FARTHEST))
+        far = farthest_rows(rows, distances.to_nearest, N_FARTHEST * max(self.c, 4))
         return far.rows[far.norms > _reach(squared, n)]
 
     @cached_property

@@ -21,6 +21,7 @@ from .workbench import Workbench
 
 _LEADERS = 2  # distinct candidates, from which the last stage starts again
 _RESTARTS = 3
+_RESTART_GAIN = 0.05  # of the nats
 
 
 def first_start(bench: Workbench, pool: Pool) -> Pool:
@@ -137,7 +138,7 @@ def _fitted(tried: list[Representation], labels: Host, c: int, request: Request)
 def _restarted(
     tried: list[Representation], found: list[Candidate], c: int, request: Request
 ) -> list[Candidate]:
-    """Start again on the columns that the best fits kept, for as long as that gains a tenth."""
+    """Start again on the columns that the best fits kept, for as long as that gains."""
     space = tried[0].space
     again: list[Candidate] = []
     reached = -np.inf
@@ -145,7 +146,7 @@ def _restarted(
     for _ in range(_RESTARTS):
         partitions = [x.partition for x in found]
         nats = dependence(space, np.array([x.labels for x in partitions]), c).nats
-        if nats.max() < reached + 0.1 * abs(nats.max()):
+        if nats.max() < reached + _RESTART_GAIN * abs(nats.max()):
             break
         reached = nats.max()
         strongest = starts.on_kept_columns(max(partitions, key=Partition.objective), c - 1)

@@ -31,7 +31,7 @@ from .warm_start import SoftFit, fuzzifier_schedule, warm_start
 ROUGH = Stop(max_iter=300, tol=1e-2)  # of fits that only prepare the final one
 _PATIENCE = 3  # iterations on a long table, before centres can be told to creep
 _TRIAL = Stop(max_iter=30, tol=1e-2)  # of a fuzzifier, on the sample
-_SAME_GROUPS = 0.95  # the ARI with the hard fit, down to which a soft one has only blurred it
+_SAME_GROUPS = 0.97  # the ARI with the hard fit, down to which a soft one has only blurred it
 _SWOLLEN = 1.1  # times its rows in the partition, from which a cluster may have left its group
 
 
@@ -61,7 +61,7 @@ def refine_cmeans(partition: Partition, plan: Plan) -> Fitted:
 def _unless_swollen(fit: Fit, refiner: Refiner, start: State) -> Fit:
     """Lloyd's iterations draw a small group's centre into a large one, the surer the more rows.
 
-    Then a single step from the partition is the likelier model, and is taken.
+    Then the partition's own centres are the likelier model, and are taken.
     """
     partition = refiner.partition
     draw = refiner.sample.draw
@@ -73,8 +73,10 @@ def _unless_swollen(fit: Fit, refiner: Refiner, start: State) -> Fit:
     once = replace(refiner, stop=Stop(1, 0)).fixed(
         replace(start, n_rows=math.inf), partition.fit.method.weight_rule
     )
-    once = replace(once, run=replace(once.run, converged=True))
-    return max(fit, once, key=Fit.likelihood)
+    params = replace(once.run.params, centers=start.on(once.active).centers)
+    held = replace(once, run=replace(once.run, params=params, converged=True))
+    held = replace(held, state=held.state.updated(held.active.at, params))
+    return max(fit, held, key=Fit.likelihood)
 
 
 def _hard_fit(refiner: Refiner, state: State) -> Fit:

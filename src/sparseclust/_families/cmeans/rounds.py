@@ -164,8 +164,9 @@ class Refiner:
         if not self.sample.is_whole:
             active = self._activate(state)
             state = self._iterate(active, state, Frozen(None), _FIRST_LOOK).state
-            inside = np.isin(np.arange(self.work.width), active.at)
-            state = replace(state, explained=state.explained * inside)
+            if getattr(rule, "max_features", None) is None:  # or the next best sets the penalty
+                inside = np.isin(np.arange(self.work.width), active.at)
+                state = replace(state, explained=state.explained * inside)
         for done in range(_ROUNDS):
             resolved = self._resolved(rule, state)
             weights = resolved(self.work.variance, state.explained).weights
