@@ -24,7 +24,8 @@ from .._families.plan import Family, Plan
 from .._families.results import Fitted
 from .._input.columns import Reader
 from .._input.containers import Input, read_input, read_new_rows
-from .._input.inference import readings_of, revised
+from .._input.inference import readings_of
+from .._input.revision import revised
 from .._methods.loop import Stop
 from .._methods.models import Model
 from .._search.workbench import Workbench

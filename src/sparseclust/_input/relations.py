@@ -20,7 +20,7 @@ from .._search.starts import PAIRED_COLUMNS
 _ABOVE_CHANCE = 1.1  # times the shuffled variance
 _UNRELATED = 0.002  # the chance that a category which is unrelated to all else enters the search
 _BINS = 8
-_CLUMPY = 0.25  # nats; two equal groups have it from about 4.5 deviations apart
+_CLUMPY = 0.12  # nats; two equal groups have it from about 4.5 deviations apart
 _DETERMINED = 0.99  # the share of rows in which one category settles another, if they are the same
 
 
