@@ -51,6 +51,8 @@ UNRELATED = {
     "month": months,
     "stamp": lambda rng: months(rng) * 10**8 + rng.integers(1, 28, N) * 10**6 + 93_000,
     "seconds": lambda rng: 1_700_000_000 + rng.integers(10**7, size=N),
+    "instants": lambda rng: 1.7e9 + 60.5 * np.arange(N),
+    "tags": lambda rng: [["a", "b"][: i % 3] for i in range(N)],
     "notes": lambda rng: np.full(N, np.nan),
 }
 
@@ -109,8 +111,9 @@ def test_text_with_few_levels_is_a_category_whatever_it_looks_like(levels):
         lambda x: [f"{value}+" if value == 90 else f" {value}" for value in x],
         lambda x: pd.to_timedelta(x, "s"),
         lambda x: pd.to_timedelta(x, "s").astype(object),
+        lambda x: pd.to_timedelta(x, "s").astype(str),
     ],
-    ids=["text", "bytes", "top-coded", "durations", "durations as objects"],
+    ids=["text", "bytes", "top-coded", "durations", "durations as objects", "durations as text"],
 )
 def test_numbers_in_another_type_are_those_numbers(held, rng):
     table, y = numbers(2.0)
@@ -159,6 +162,7 @@ def test_a_column_of_vectors_is_so_many_columns():
         np.testing.assert_allclose(model.transform(held), expected.transform(X), atol=1e-4)
     assert model.feature_names_in_[[0, 19]].tolist() == ["emb[0]", "emb[19]"]
     assert model.cluster_centers_.dtype == "float32"
+    assert model.predict(pd.DataFrame({"emb": [None]})).shape == (1,)
 
 
 class TestCodesForMissing:
@@ -204,6 +208,11 @@ class TestCodesForMissing:
         X[:, 6] = np.where(rng.random(N) < 0.1, 0, X[:, 6] + 100)
         assert fit(sc.LassoKMeans, X).missing_codes_ == {}
 
+    def test_a_third_of_the_rows_at_a_ceiling_are_a_group(self, rng):
+        y = np.arange(N) % 3
+        X = np.c_[np.where(y == 0, 100, rng.normal(10 * y, 1.2)), rng.normal(size=N)]
+        assert ari(y, fit(sc.LassoKMeans, X).labels_) > 0.99
+
 
 @each([*FAMILIES, sc.SparseKMeans])
 @pytest.mark.parametrize("n", [500, 6000])
@@ -230,6 +239,11 @@ def test_rows_with_nothing_known_have_no_say(kind, n, rng):
         (lambda x: "Sales,,,,,,,\n,,,,,,,\n" + x.to_csv(index=False), "title above"),
         (lambda x: "Sales,,,,,,,\n" + x.round().clip(0, 5).to_csv(index=False), "title above"),
         (lambda x: pd.concat([x, x.sum().to_frame().T]).to_csv(index=False), "last row.*totals"),
+        (
+            lambda x: pd.concat([x, x.sum().to_frame().T]).to_csv(index=False) + ",,\n",
+            "600.*totals",
+        ),
+        (lambda x: x.rename(columns={"v0": "v0, EUR"}).to_csv(sep=";", decimal=","), "separator"),
     ],
 )
 def test_a_misread_file_gets_an_error_that_names_the_cause(saved, cause):
@@ -239,7 +253,9 @@ def test_a_misread_file_gets_an_error_that_names_the_cause(saved, cause):
 
 
 class TestNewRows:
-    @pytest.mark.parametrize("junk", ["call back", np.inf, [1, 2], {"a": 1}, pd.Timestamp(0), 7])
+    @pytest.mark.parametrize(
+        "junk", ["call back", np.inf, 1e200, [1, 2], {"a": 1}, pd.Timestamp(0), 7]
+    )
     @each(HEADLINE)
     def test_a_column_of_no_use_fails_nothing(self, kind, junk):
         table = customers()[0].assign(note=np.nan)

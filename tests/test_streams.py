@@ -50,6 +50,16 @@ def test_levels_and_relations_that_the_first_batch_lacks_are_learnt():
     assert model.ignored_features_ == expected.ignored_features_
 
 
+@pytest.mark.parametrize("held", [str, lambda x: pd.Categorical([x] * 500, ordered=True)])
+def test_a_column_of_numbers_or_of_ordered_levels_can_turn_out_a_category(held):
+    X, y = by_group(*three_groups(1500))
+    table = pd.DataFrame(X).add_prefix("v")
+    model = sc.LassoKMeans(3, random_state=0)
+    for k, size in enumerate(["38", "40", "XL"]):
+        model.partial_fit(table[y == k].assign(size=held(size)))
+    assert {"size = 38", "size = 40", "size = XL"} < set(model.profiles())
+
+
 def test_the_number_grows_with_the_groups(rng):
     y = np.arange(6000) // 1000
     X = rng.normal(size=(6000, 12)) + 7 * np.eye(12)[y]

@@ -305,7 +305,7 @@ class Dataset:
         has_gaps = False
         for span in self._sizes.spans(self.n_rows, self.source.n_columns):
             raw = self.source.read(span, None)
-            if not lies_within(raw, math.inf):
+            if not lies_within(raw, math.inf if self.is_needed is None else _FARTHEST):
                 has_gaps |= has_nan(self._finite(raw, span))
         return has_gaps
 

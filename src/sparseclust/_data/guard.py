@@ -25,14 +25,16 @@ def require_finite(
 
 
 def without_infinity(raw: Any, columns: Host) -> Any:
-    """Return raw rows with NaN for each infinity in a mask of columns."""
+    """Return raw rows with NaN for each value too large to square, in a mask of columns."""
     values = stored(raw)
     xp = namespace(values)
     if not (columns.any() and xp.isdtype(values.dtype, "real floating")):
         return raw
     mask = device_of(values).put(columns, "bool")
     mask = take(mask, raw.indices, 0) if is_sparse(raw) else mask
-    values = xp.where(mask & xp.isinf(values), xp.nan, values)
+    values = xp.where(
+        mask & (xp.abs(values) > 1e-4 * float(xp.finfo(values.dtype).max) ** 0.5), xp.nan, values
+    )
     return with_data(raw, values) if is_sparse(raw) else values
 
 

@@ -120,7 +120,9 @@ def apply(frame: Frame, schema: Schema, reader: Reader) -> Host:
                 _warn_of_new_levels(column, with_levels[j], schema.key(j))
             decoded[j] = levels.codes_of(column, with_levels[j])
         else:
-            decoded[j] = text.as_numbers(column, schema.key(j), is_used[j])
+            # In a stream, "XL" after "38" and "40" shows that the column is a category.
+            is_strict = reader.knows_all_levels or text.are_numbers(column, schema.name(j))
+            decoded[j] = text.as_numbers(column, schema.key(j), is_used[j] and is_strict)
     return _assembled(frame, kinds, schema, numeric, decoded)
 
 
@@ -191,6 +193,13 @@ def places_by_name(labels: Sequence[Any], schema: Schema, reader: Reader) -> dic
     owner = reader.owner
     needed = np.flatnonzero(reader.is_used).tolist()
     counts = Counter(own)
+    # A column of vectors that are all absent has not been spread.
+    entries = {
+        x: stem
+        for x in names
+        if x not in counts and (stem := x.rpartition("[")[0]) and stem in counts
+    }
+    counts.update(entries.keys())
     is_named = names_of(labels) is not None
     # Labels that are mere positions may have shifted, unless all are there.
     asked = needed if is_named and schema.names is not None else in_order.keys() - schema.ignored
@@ -208,6 +217,7 @@ def places_by_name(labels: Sequence[Any], schema: Schema, reader: Reader) -> dic
             "of the fit, in their order."
         )
     places = {name: at for at, name in enumerate(own)}
+    places |= {name: places[stem] for name, stem in entries.items()}
     return {j: places[name] for j, name in enumerate(names) if counts[name] == fitted[name] == 1}
 
 
@@ -226,7 +236,12 @@ def _holdings(
         return DATES
     n = frame.shape[0]
     rows = np.random.default_rng(0).choice(n, _PROBED_ROWS, False) if n > _PROBED_ROWS else None
-    probe = _distinct(frame, j, name, rows)
+    try:
+        probe = _distinct(frame, j, name, rows)
+    except TypeError:
+        if frame.library is None:
+            raise
+        return "lists or records"
     if rows is not None and all(map(levels.is_missing, probe.values)):
         rows, probe = None, _distinct(frame, j, name)
 

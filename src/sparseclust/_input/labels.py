@@ -54,7 +54,7 @@ def may_be_labels(X: Host) -> Host:
     """Return the mask of columns whose first few rows leave open that they are no measurement."""
     whole = np.flatnonzero((np.round(X) == X).any(axis=0))
     whole = whole[((np.round(X[:, whole]) == X[:, whole]) | np.isnan(X[:, whole])).all(axis=0)]
-    mask = np.zeros(X.shape[1], bool)
+    mask = np.fmin.reduce(X) >= _EPOCH[0]
     X = X[:, whole]
     repeats = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0) == 0, axis=0)
     rises = (np.diff(X, axis=0) >= 0).all(axis=0) & (repeats < len(X) - 3)
@@ -64,6 +64,8 @@ def may_be_labels(X: Host) -> Host:
 
 def judged(values: Host, name: str) -> Finding:
     """Take a column's known values, in the order of its rows."""
+    if len(values) and _are_instants(values):
+        values = values.round()
     distinct = np.unique(values)
     if not len(distinct) or (np.round(distinct) != distinct).any():
         return Finding()
@@ -109,6 +111,6 @@ def _are_dates(distinct: Host) -> bool:
     return bool(((fields >= low) & (fields <= high)).all())
 
 
-def _are_instants(distinct: Host) -> bool:
+def _are_instants(values: Host) -> bool:
     low, high = np.outer(_EPOCH, 1000.0 ** np.arange(4))
-    return bool(((distinct[0] >= low) & (distinct[-1] <= high)).any())
+    return bool(((values.min() >= low) & (values.max() <= high)).any())

@@ -1,5 +1,8 @@
 """Frames that `read_csv` has plainly misread. They would be fitted, and give nonsense."""
 
+from contextlib import suppress
+from itertools import product
+
 import numpy as np
 
 from .._array.device import Host
@@ -10,6 +13,7 @@ _SEPARATORS = {";": "';'", "\t": r"'\t'", "|": "'|'", ",": "','", " ": r"r'\s+'"
 _SKIP = "If the file has a title above its header, pass skiprows to read_csv"
 _TOP_ROWS = 6  # in which a header is looked for
 _PROBED_ROWS = 40
+_FEW_PIECES = 4  # that commas in the names cut a header into
 _MOST_COLUMNS = 50  # that are probed
 
 
@@ -17,7 +21,10 @@ def require_cells_in_place(frame: Frame) -> None:
     """Refuse a frame whose lines were not split, or whose header stands among its rows."""
     kinds = frame.kinds()[:_MOST_COLUMNS]
     rows = np.arange(min(frame.shape[0], _PROBED_ROWS))
-    texts = {j: frame.distinct(j, rows).cells for j, kind in enumerate(kinds) if kind == "values"}
+    texts = {}
+    for j in (j for j, kind in enumerate(kinds) if kind == "values"):
+        with suppress(TypeError):  # on cells that are collections
+            texts[j] = frame.distinct(j, rows).cells
     _require_split_lines(frame, texts)
     if texts:
         _require_header_on_top(
@@ -27,16 +34,18 @@ def require_cells_in_place(frame: Frame) -> None:
 
 def _require_split_lines(frame: Frame, texts: dict[int, Host]) -> None:
     """Decimal commas split such lines too. pandas then makes an index of all but the last piece."""
-    if frame.shape[1] > 1:
-        return
-    name = str(frame.labels[0])
-    lines = [str(x) for x in texts.get(0, ()) if not is_missing(x)]
-    for separator, written in _SEPARATORS.items():
+    is_alone = frame.shape[1] == 1
+    for (j, label), (separator, written) in product(
+        enumerate(frame.labels[:_FEW_PIECES]), _SEPARATORS.items()
+    ):
+        name = str(label)
         count = name.count(separator)
+        lines = [str(x) for x in texts.get(j, ()) if not is_missing(x)]
         is_like_name = 2 * sum(x.count(separator) == count for x in lines) > len(lines)
-        if count and (
-            is_like_name or (separator in ";\t|" and (lines or frame.n_index_levels > 0))
-        ):
+        is_rare = separator in ";\t|" and frame.shape[1] <= _FEW_PIECES
+        # A comma in some name has cut the header, but not at the places where it cuts the lines.
+        is_cut = is_rare and (count > 1 or is_alone) and (lines or frame.n_index_levels or j)
+        if count and (is_cut or (is_alone and is_like_name)):
             raise ValueError(
                 f"Column {name!r:.60} holds whole lines of a file that has another separator. Pass "
                 f"sep={written} to read_csv, and decimal=',' if it has decimal commas."
@@ -65,19 +74,28 @@ def _require_header_on_top(frame: Frame, cells: Host, n_numeric: int) -> None:
 
 
 def require_no_totals(X: Host, columns: list[int]) -> None:
-    """Refuse a first or last row that is the sum of the others, in most columns of numbers."""
-    if len(X) < 8 or not columns:
+    """Refuse a row that is the sum of the others: the first, or one above the footnotes."""
+    columns = columns[:_MOST_COLUMNS]
+    if len(X) < 2 * _TOP_ROWS or not columns:
         return
-    usual = np.fmax.reduce(np.abs(X[1:-1][:_PROBED_ROWS, columns[:_MOST_COLUMNS]].astype(float)))
-    for row, place in ((-1, "last"), (0, "first")):
-        own = X[row, columns[:_MOST_COLUMNS]].astype(float)
-        large = np.flatnonzero(np.abs(own) > usual)
-        if not len(large):
-            continue
-        others = np.array([np.nansum(X[:, columns[i]], dtype=float) for i in large]) - own[large]
-        n_sums = np.count_nonzero(np.isclose(own[large], others, rtol=1e-3) & (usual[large] > 0))
-        if n_sums and 2 * n_sums >= len(large) and 4 * n_sums >= np.count_nonzero(own == own):
-            raise ValueError(
-                f"The {place} row of X holds the totals of the others, and would pass for a "
-                "group. Drop it, as with skipfooter=1 in read_csv."
-            )
+    usual = np.fmax.reduce(np.abs(X[1:-_TOP_ROWS][:_PROBED_ROWS, columns].astype(float)))
+    rows = np.r_[0, len(X) - _TOP_ROWS : len(X)]
+    own = X[rows][:, columns].astype(float)
+    is_large = (np.abs(own) > usual) & (usual > 0)
+    sums = [
+        np.nansum(X[:, j], dtype=float) if x else np.nan
+        for j, x in zip(columns, is_large.any(axis=0), strict=True)
+    ]
+    n_sums = (is_large & np.isclose(own, sums - own, rtol=1e-3)).sum(axis=1)
+    is_total = (
+        (n_sums > 0)
+        & (2 * n_sums >= is_large.sum(axis=1))
+        & (4 * n_sums >= (own == own).sum(axis=1))
+    )
+    if is_total.any():
+        row = rows[is_total][0]
+        place = "The last row" if row == len(X) - 1 else f"Row {row}"
+        raise ValueError(
+            f"{place} of X holds the totals of the others, and would pass for a group. Drop it, as "
+            "with skipfooter in read_csv."
+        )

@@ -14,6 +14,8 @@ from .relations import are_related
 _MOST_CODES = 3  # on either side of a column, as for "refused", "don't know" and "not asked"
 _FAR = 3.0  # deviations of the rest, from its last value
 _FEWEST_VALUES = 10  # of the rest, beside which any number can be a code
+_MOST_SHARE = 0.2  # of the rows, unless the code is negative, or nines from:
+_BLATANT = 990
 _ENOUGH_DRAWN = 12  # rows of a code, with which the farthest rows need not be asked
 
 
@@ -66,9 +68,9 @@ def _outer_values(column: Host) -> list[float]:
         sizes = counts[~is_outer]
         repeated = np.flatnonzero(is_outer & (counts >= FEWEST_ROWS) & (values != 0))
         far = _FAR * np.sqrt(np.cov(rest, fweights=sizes))
-        is_varied = len(rest) >= _FEWEST_VALUES and 2 * counts.max() < counts.sum()
+        is_varied = len(rest) >= _FEWEST_VALUES and 2 * sizes.max() < sizes.sum()
         found = []
-        for value in values[repeated].tolist():
+        for value, count in zip(values[repeated].tolist(), counts[repeated], strict=True):
             gap = max(rest[0] - value, value - rest[-1])
             # A negative value among amounts is far at any distance.
             is_apart = value < 0 <= rest[0] and gap > 5 * np.median(np.diff(rest))
@@ -76,7 +78,9 @@ def _outer_values(column: Host) -> list[float]:
                 is_far = is_apart or gap > max(far, np.ptp(rest) / 2)
             else:
                 is_far = is_varied and gap > max(far, np.ptp(rest))
-            found += [value] * bool(is_far)
+            # So many rows at a price of 99, or a load of 100, are a group.
+            is_blatant = _is_usual_code(value, values) and not 0 < value < _BLATANT
+            found += [value] * bool(is_far and (is_blatant or count < _MOST_SHARE * counts.sum()))
         if len(found) == len(repeated) > len(best):
             best = found
     return best

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections import Counter
 from datetime import timedelta
 from numbers import Number
@@ -11,6 +12,7 @@ import numpy as np
 from dateutil import parser
 
 from .._array.device import Host
+from .._data.column_stats import LARGEST_VALUE
 from . import labels
 from .frames import Distinct
 from .levels import is_float, is_missing, level_counts
@@ -22,6 +24,7 @@ _DIGITS = rf"(({_GROUPED}|\d+)((?!(?P=apart))[.,]\d*)?|[.,]\d+)(e[-+]?\d+)?"
 _NUMBER = re.compile(rf"{_SIGN}{_MONEY}{_SIGN}{_DIGITS}\s?%?{_MONEY}\)?")
 _WITH_UNIT = re.compile(rf"{_SIGN}{_MONEY}{_DIGITS}\s?(?P<unit>[^\d\s]{{1,8}})")
 _CODE = re.compile(r"0\d+|\d{16,}|[a-z]+-?\d{4,}")  # that a number would not be written as
+_DURATION = re.compile(r"(-?\d+) days?,? \+?(\d+):(\d\d):(\d\d\.?\d*)")  # as pandas writes one
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _FEW_LEVELS = 12  # which are a category, whatever they look like
 _LONGEST = 64  # characters, of a date or a number
@@ -34,7 +37,9 @@ def are_numbers(column: Distinct, name: str) -> bool:
     if not all(isinstance(x, str | Number | np.bool_ | timedelta) for x in known):
         return False
     texts = [x.strip().casefold()[:_LONGEST] for x in known if isinstance(x, str)]
-    n_others = sum(not (is_float(x) or _NUMBER.fullmatch(x)) for x in texts)
+    n_others = sum(
+        not (is_float(x) or _NUMBER.fullmatch(x) or _DURATION.fullmatch(x)) for x in texts
+    )
     has_few = len(level_counts(column, True)) <= _FEW_LEVELS
     if any(map(_CODE.fullmatch, texts)) or (n_others and (has_few or labels.named(name))):
         return False
@@ -49,7 +54,7 @@ def as_numbers(column: Distinct, name: str | int, is_used: bool = True) -> Host:
     if is_used and (refused := unread or _may_be_thousands(column.values)):
         raise _refusal(refused, name)
     found = np.array([*numbers, None], float)
-    return np.where(is_used | np.isfinite(found), found, np.nan)[column.codes]
+    return np.where(is_used | (np.abs(found) <= LARGEST_VALUE), found, np.nan)[column.codes]
 
 
 def are_dates(column: Distinct) -> bool:
@@ -79,10 +84,13 @@ def _number(value: Any) -> float | None:
     if isinstance(value, timedelta | np.timedelta64):
         return float(np.timedelta64(value) / np.timedelta64(1, "s"))
     if isinstance(value, str):
+        if parts := _DURATION.fullmatch(value.strip()):
+            return float(np.array(parts.groups(), float) @ [86_400, 3600, 60, 1])
         bare = value.strip().lstrip("<>=≤≥").removesuffix("+")
         return float(bare) if is_float(bare) else None
     is_real = isinstance(value, Number | np.bool_) and not isinstance(value, complex)
-    return float(value) if is_real else None
+    is_huge = isinstance(value, int) and abs(value) > sys.float_info.max
+    return math.inf if is_huge else float(value) if is_real else None
 
 
 def _may_be_thousands(values: list[Any]) -> list[str]:

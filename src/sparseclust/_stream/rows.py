@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from .._array.device import Host
+from .._data.column_stats import LARGEST_VALUE
 from .._input.columns import Reader, places_in
 from .._input.containers import Input
 from .._input.frames import NUMERIC, Distinct, Frame, Kind
-from .._input.levels import is_missing
+from .._input.levels import is_missing, positions
 from .._input.schema import Schema
 
 
@@ -30,7 +31,7 @@ class Rows:
         else:
             numbers = data.host_subset(index).to_host().astype(given.output_dtype)
         cells = numbers.data if is_sparse else numbers
-        cells[np.isinf(cells)] = np.nan
+        cells[np.abs(cells) > np.float64(LARGEST_VALUE)] = np.nan
         rows = cls(numbers, {}, {})
         if given.frame is not None:
             rows._read_objects(given.frame, given.schema, index)
@@ -39,9 +40,9 @@ class Rows:
     def __len__(self) -> int:
         return int(self.numbers.shape[0])
 
-    def at(self, positions: Host) -> "Rows":
-        objects = {j: cells[positions] for j, cells in self.objects.items()}
-        return Rows(self.numbers[positions], objects, self.kinds)
+    def at(self, index: Host) -> "Rows":
+        objects = {j: cells[index] for j, cells in self.objects.items()}
+        return Rows(self.numbers[index], objects, self.kinds)
 
     def cells(self, j: int) -> Host:
         return self.objects[j] if j in self.objects else self.numbers[:, j].astype(object)
@@ -50,9 +51,10 @@ class Rows:
         return _Held(self, schema) if schema.library or self.objects else self.numbers
 
     def _read_objects(self, frame: Frame, schema: Schema, index: Host) -> None:
-        columns = {*schema.left_out, *schema.levelled, *schema.ordered}
-        places = places_in(frame, schema, Reader.lenient(schema)) if columns else {}
-        kinds = frame.kinds() if columns else []
+        places = places_in(frame, schema, Reader.lenient(schema))
+        kinds = frame.kinds()
+        texts = (j for j, at in places.items() if kinds[at] == "values")
+        columns = {*schema.left_out, *schema.levelled, *schema.ordered, *texts}
         for j in columns:
             self.objects[j] = np.full(len(index), None)
             if j not in places:
@@ -89,7 +91,11 @@ class _Held(Frame):
         rows = self._rows
         kinds: list[Kind] = ["float32" if rows.numbers.dtype == "f4" else "number"] * self.shape[1]
         for j in rows.objects:
-            kinds[j] = "ordered" if j in self._schema.ordered else rows.kinds.get(j, "values")
+            kinds[j] = rows.kinds.get(j, "values")
+        for j, order in self._schema.ordered.items():
+            column = self.distinct(j)
+            is_new = np.isnan(positions(column, order)) & [x is not None for x in column.values]
+            kinds[j] = "declared" if is_new.any() else "ordered"  # a new level's place is unknown
         return kinds
 
     def numbers(self, columns: Sequence[int], dtype: str) -> Host:
