@@ -406,3 +406,24 @@ def make(seed: int) -> Case:
     return Case(
         case.X[:, order], case.y, None if case.informative is None else case.informative[order]
     )
+
+
+def patterns(rng: Rng) -> Case:
+    """Each group gives one set of answers, with few slips or none."""
+    c = pick(rng, {2: 5, 3: 2, 5: 1, 8: 1})
+    y = draw_labels(rng, c * between(rng, 15, 300), c)
+    levels = pick(rng, {2: 3, 3: 1, 5: 1})
+    p = between(rng, 4 + 2 * c, 80)
+    X = rng.integers(levels, size=(c, p))[y]
+    slips = rng.random(X.shape) < rng.choice([0, 0.01, 0.05, 0.15])
+    X = np.where(slips, rng.integers(levels, size=X.shape), X)
+    return Case(np.c_[X, rng.normal(size=(len(y), rng.integers(1, 6)))], y)
+
+
+def ratings(rng: Rng) -> Case:
+    """Each group leans its own way on every scale of a survey."""
+    c = pick(rng, {2: 2, 3: 3, 4: 2, 6: 1})
+    y = draw_labels(rng, between(rng, 60 * c, 2000), c)
+    top = pick(rng, {3: 1, 4: 4, 6: 2})
+    leanings = top * rng.choice([0.15, 0.5, 0.85], (c, between(rng, 6, 30)))
+    return Case(rng.normal(leanings[y], top * rng.uniform(0.13, 0.24)).round().clip(0, top), y)

@@ -26,6 +26,7 @@ SHARES = {
     "suite": 0.12,
     "twist": 0.3,
     "rare": 0.08,
+    "patterns": 0.03,
     "long": 0.08,
     "blobs": 0.12,
 }
@@ -67,6 +68,7 @@ class Task(NamedTuple):
                 scenarios.SUITES[source[0]][source[1]], source[1], self.seed
             ),
             "twist": lambda: twists.make(source, self.seed, scores_all=True),
+            "patterns": lambda: generated.patterns(rng),
             "rare": lambda: _rare(rng),
             "long": lambda: source(rng, rng.integers(3, 13), 0),
             "blobs": lambda: _blobs(rng),
@@ -100,6 +102,7 @@ def tasks(scale: float) -> list[Task]:
         *of("generated", [None], 1400),
         *of("suite", recipes, 4),
         *of("twist", [name for name in twists.TWISTS if "dask" not in name], 60),
+        *of("patterns", [None], 200),
         *of("rare", [None], 260),
         *of("long", list(_LONG), 20),
         *of("blobs", [None], 400),

@@ -65,18 +65,6 @@ def many_clusters(rng: Rng, has_groups: bool) -> tuple[Case, int]:
     return Case(X, y), c
 
 
-def patterns(rng: Rng) -> Case:
-    """Each group gives one set of answers, with few slips or none."""
-    c = generated.pick(rng, {2: 5, 3: 2, 5: 1, 8: 1})
-    y = generated.draw_labels(rng, c * generated.between(rng, 15, 300), c)
-    levels = generated.pick(rng, {2: 3, 3: 1, 5: 1})
-    p = generated.between(rng, 4 + 2 * c, 80)
-    X = rng.integers(levels, size=(c, p))[y]
-    slips = rng.random(X.shape) < rng.choice([0, 0.01, 0.05, 0.15])
-    X = np.where(slips, rng.integers(levels, size=X.shape), X)
-    return Case(np.c_[X, rng.normal(size=(len(y), rng.integers(1, 6)))], y)
-
-
 def table_of(kind: str, source, seed: int, rng: Rng) -> tuple[Case, int]:
     if source == "many":
         return many_clusters(rng, kind != "cloud")
@@ -85,7 +73,7 @@ def table_of(kind: str, source, seed: int, rng: Rng) -> tuple[Case, int]:
         X = clouds.make(seed)
         return Case(X, np.zeros(len(X))), min(other, len(X) // 6)
     if kind == "generated":
-        case = patterns(rng) if source == "patterns" else generated.make(seed)
+        case = generated.make(seed) if source is None else getattr(generated, source)(rng)
     elif kind == "suite":
         case = scenarios.draw(scenarios.SUITES[source[0]][source[1]], source[1], seed)
     else:
@@ -136,7 +124,7 @@ def tasks(count: int) -> list[tuple]:
 
     found = [(kind, None, seed) for kind in ("cloud", "generated") for seed in seeds(count)]
     found += [(kind, "many", seed) for kind in ("cloud", "generated") for seed in seeds(100)]
-    found += [("generated", "patterns", seed) for seed in seeds(100)]
+    found += [("generated", name, seed) for name in ("patterns", "ratings") for seed in seeds(100)]
     for suite, named in scenarios.SUITES.items():
         found += [("suite", (suite, name), seed) for name in named for seed in seeds(2)]
     for table in real.tables():

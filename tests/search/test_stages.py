@@ -135,14 +135,25 @@ def test_the_winner_agrees_with_those_that_score_well_and_alternatives_differ():
     agree = np.array([[1, 0, 0, 0], [0, 1, 0.9, 0.9], [0, 0.9, 1, 0.8], [0, 0.9, 0.8, 1]])
 
     def ranked(scores, n):
-        return [x.position for x in score.rank(np.array(scores), agree, np.arange(4), n)]
+        return [
+            x.position
+            for x in score.rank(
+                np.array(scores), {"other reading": np.zeros(4)}, agree, np.arange(4), n
+            )
+        ]
 
     assert ranked([0.501, 0.5, 0.5, 0.5], 3) == [1, 0]
     assert ranked([0.9, 0.5, 0.5, 0.5], 1) == [0]
 
 
 def test_of_equal_partitions_the_plainest_wins():
-    (choice,) = score.rank(np.array([0.9, 0.5, 0.7]), np.ones((3, 3)), np.array([2, 0, 1]), 1)
+    (choice,) = score.rank(
+        np.array([0.9, 0.5, 0.7]),
+        {"other reading": np.zeros(3)},
+        np.ones((3, 3)),
+        np.array([2, 0, 1]),
+        1,
+    )
     assert choice == (1, pytest.approx(1))
 
 

@@ -11,8 +11,8 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from .._array.device import HOST, Array, Host, namespace
-from .._array.ops import log_sum_exp, nearest, total
-from .._data.blocks import Block
+from .._array.ops import log_sum_exp, nearest, one_hot, total
+from .._data.blocks import Block, SparseBlock
 from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
 from .kernels import Distances, known_share
@@ -83,7 +83,19 @@ class CMeansModel:
         squared = self.squared_distances(data)
         scale = data.put(self.outlier_scale)
         known = self.known_shares(data)
-        return lambda block: outlier_score(squared(block), scale, known(block))
+        centers = data.put(self.centers)
+        weights = data.put(self.weights[None])
+
+        def kernel(block: Block) -> Array:
+            d = squared(block)
+            if data.dtype == "float64" or isinstance(block, SparseBlock):
+                return outlier_score(d, scale, known(block))
+            # Near a centre the products cancel, and the cube root would blow up their rounding.
+            own = one_hot(nearest(d), d.shape[0], d)
+            left = block.mapped(lambda Z: Z - own.mT @ centers)
+            return z_score(left.norms(weights)[0, :], scale @ own, known(block))
+
+        return kernel
 
     def row_results(self, data: Dataset) -> Callable[[Block], dict[str, Array]]:
         """Labels, and the memberships and the mask of outliers where the model has those."""

@@ -20,7 +20,8 @@ _COLUMNS = 48  # the best explained
 
 
 def is_settled(pool: Pool) -> bool:
-    return bool(pool.candidates) and networks.shipped("gate")(gate_inputs(pool))[0] > 0
+    is_usable = bool(pool.candidates) and pool.are_usable().any()
+    return is_usable and networks.shipped("gate")(gate_inputs(pool))[0] > 0
 
 
 def gate_inputs(pool: Pool) -> dict[str, float]:

@@ -18,6 +18,7 @@ from .score import Choice, rank, with_shortfalls
 from .space import Space
 
 FEW_COLUMNS = 100  # up to here, weights from a sample are sure, and every significant column stays
+_FORFEIT = 1.0  # of predicted ARI
 
 
 @dataclass
@@ -72,7 +73,14 @@ class Pool:
 
     def ranked(self, n: int) -> list[Choice]:
         inputs = self.inputs()
-        return rank(score.predicted(inputs), inputs, self.agreement, self.plainness(), n)
+        scores = score.predicted(inputs) - _FORFEIT * ~self.are_usable()
+        return rank(scores, inputs, self.agreement, self.plainness(), n)
+
+    def are_usable(self) -> Host:
+        """Tell which fill all their clusters. Of a longer table, the sample may just lack some."""
+        draw = self.candidates[0].representation.space.sample.draw
+        smallest = np.array([np.bincount(x, minlength=self.c).min() for x in self.labels])
+        return (smallest > 0) | (not draw.is_whole)
 
     def best(self, n: int) -> list[Partition]:
         """Return up to n partitions that differ, best first."""

@@ -32,6 +32,7 @@ from .space import Scaled, Space
 _WIDE = 500  # columns, from which a scaling for each one finds nothing that the others miss
 _LOCAL_GAIN = 0.7  # some column's local spread must be this far below its deviation to matter
 _LOG_COLUMNS = 50  # from here, columns are many measurements of one kind and can share a logarithm
+_LOST = 1e9  # times smaller than another, a column is lost in the rounding of a row's length
 _NEIGHBORS = (3, 10)  # the range of a graph's degree; within it, a third of a mean cluster
 
 
@@ -151,7 +152,8 @@ def representations(problem: Problem, request: Request) -> list[Representation]:
     if sample.embedding is not None and request.scaling in ("auto", sample.embedding.scaling):
         found.append(Embedded(problem, sample.embedding.scaling))
     is_free = request.metric == request.scaling == "auto" and None in names
-    if is_free and len(sample.columns) > 2 and not space.is_level.any():
+    std = space.standard.slopes(0.0)
+    if is_free and len(std) > 2 and std.max() < _LOST * std.min() and not space.is_level.any():
         found.append(
             Representation(problem, None if names[0] == "standard" else names[0], "cosine")
         )

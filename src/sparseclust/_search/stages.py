@@ -17,6 +17,7 @@ from .pool import Pool
 from .problem import Problem
 from .representations import Candidate, Representation
 from .request import Request
+from .sketch import Sketch
 from .workbench import Workbench
 
 _LEADERS = 2  # distinct candidates, from which the last stage starts again
@@ -25,8 +26,8 @@ _RESTART_GAIN = 0.05  # of the nats
 
 
 def first_start(bench: Workbench, pool: Pool) -> Pool:
-    """k-means over all columns."""
-    pool.add(_from_sketches(bench, bench.narrow, pool.c))
+    """k-means over all columns. The sample comes after it, and takes rows of its small groups."""
+    pool.add(_from_sketches(bench.sketches(pool.c), bench.narrow, bench.request))
     return pool
 
 
@@ -59,7 +60,9 @@ def core_starts(bench: Workbench, pool: Pool) -> Pool:
         return found
 
     found = space.at_once([partial(fitted, *x) for x in zip(tried, votes, strict=True)])
-    first = pool.candidates if bench.wide is bench.narrow else _from_sketches(bench, bench.wide, c)
+    first = pool.candidates
+    if bench.wide is not bench.narrow:
+        first = _from_sketches(bench.sketches(c), bench.wide, request)
     pool = Pool(c, tried, graphs, votes)
     pool.add([*first, *chain.from_iterable(found)])
     return pool
@@ -103,6 +106,10 @@ def other_starts(bench: Workbench, pool: Pool) -> Pool:
             scaled, sharpened(scaled, max(weighted, key=Partition.objective).fit)
         )
     pool.add(found)
+    leader = pool.candidates[pool.ranked(1)[0].position]
+    if leader.partition.fit is not best.fit:
+        labels = kmeans.cluster([starts.on_kept_columns(leader.partition, c - 1)], space.weights, c)
+        pool.add(leader.representation.relaxed(labels, c, request))
     return pool
 
 
@@ -114,13 +121,13 @@ def given_starts(labels: Host, bench: Workbench, pool: Pool) -> Pool:
     graphs = [x.graph(c) for x in _with_graphs(tried)[: max(bench.n_starts(c) - 2 * len(tried), 0)]]
     found = tried[0].space.at_once([partial(x.relaxed, labels, c, request) for x in tried])
     pool = Pool(c, tried, graphs, [labels])
-    first = _from_sketches(bench, bench.wide, c)
+    first = _from_sketches(bench.sketches(c), bench.wide, request)
     pool.add([*first, *tried[0].weighted(labels, c, request), *chain.from_iterable(found)])
     return pool
 
 
-def _from_sketches(bench: Workbench, problem: Problem, c: int) -> list[Candidate]:
-    return [x for sketch in bench.sketches(c) for x in from_sketch(sketch, problem, bench.request)]
+def _from_sketches(sketches: list[Sketch], problem: Problem, request: Request) -> list[Candidate]:
+    return [x for sketch in sketches for x in from_sketch(sketch, problem, request)]
 
 
 def _with_graphs(tried: list[Representation]) -> list[Representation]:

@@ -37,7 +37,7 @@ _GUESS = 4  # enough to find the columns of many groups, too few to be misled by
 _PLAIN_JUMP = 1.0  # in the logarithm of a merge's cost, from which that is the better guess
 _LEAST_JUMP = 0.35  # noise gives up to this
 _JUMPS = 3  # the best of each tree, which are tried
-_LADDER = (*range(2, 13), 15, 20, 32)  # tried besides; between the higher steps, only a jump tells
+_LADDER = (*range(2, 13), 15, 20, 32, 45, 64, 90, 128)  # tried besides the jumps
 _FEW_AXES = 8  # more would bury a few groups in noise
 _KINDS = ("best", "direction", "graph", "subset", "small groups")
 
