@@ -1,6 +1,6 @@
 """Tables as they are read: categories, missing cells, ids and dates.
 
-    python bench/mixed.py [--first-seed 0] [--only real generated gaps unrelated speed]
+    python bench/mixed.py [--first-seed 0] [--only real generated gaps unrelated labels speed]
 
 Real tables need SPARSECLUST_DATA (see real.py), and are fitted under networks that have not seen
 them. k-prototypes needs `kmodes`, from the `bench` extra.
@@ -20,6 +20,7 @@ import real
 from joblib import Parallel, delayed
 from report import print_machine, print_table
 from scenarios import Case
+from scipy import sparse
 from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
@@ -134,6 +135,33 @@ def report_unrelated(first_seed: int) -> None:
     print_table(title, ["", *OURS], rows)
 
 
+def with_labels(table: real.Table, seed: int) -> float:
+    """Return the ARI between fits with and without an id, a date, a postcode and blank notes."""
+    rng = np.random.default_rng([seed, *table.name.encode()])
+    case = table.load()
+    X = case.X.toarray() if sparse.issparse(case.X) else case.X
+    X = X if table.family == "mixed" else pd.DataFrame(X).add_prefix("v")
+    n = len(X)
+    labels = {
+        "customer": 10_000 + np.arange(n),
+        "joined": pd.to_datetime(rng.integers(19_000, 20_000, n), unit="D").strftime("%d/%m/%Y"),
+        "postcode": 1000 * rng.choice(rng.integers(10, 95, 5), n) + rng.integers(999, size=n),
+        "notes": np.nan,
+    }
+    wider = pd.concat([X, pd.DataFrame(labels, X.index)], axis=1)
+    return adjusted_rand_score(
+        *(fitted("LassoKMeans", x, case.n_clusters).labels_ for x in (X, wider))
+    )
+
+
+def report_labels(seed: int) -> None:
+    tables = real.tables() + real.mixed()
+    found = np.array(Parallel(-1)(delayed(with_labels)(table, seed) for table in tables))
+    title = f"{len(tables)} real tables with four columns of labels: ARI to the fit without"
+    print_table(title, ["mean", "share from 0.95"], [[found.mean(), np.mean(found >= 0.95)]])
+    print("Below:", *(table.name for table, x in zip(tables, found, strict=True) if x < 0.95))
+
+
 def report_speed(first_seed: int) -> None:
     def seconds(X) -> float:
         times = []
@@ -159,7 +187,7 @@ def report_speed(first_seed: int) -> None:
 
 
 def main() -> None:
-    reports = [report_real] * bool(real.mixed())
+    reports = [report_real, report_labels] * bool(real.mixed())
     reports += [report_generated, report_gaps, report_unrelated, report_speed]
     named = {x.__name__.removeprefix("report_"): x for x in reports}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[1]
         ("mixed_table", "plan = premium"),
         ("topics", "Topic 2, 200 texts"),
         ("embeddings", "torch.Size"),
+        ("shapes", "2 clusters in the columns [0 1]"),
         ("demo", "flavanoids"),
     ],
 )
@@ -29,10 +30,11 @@ def test_examples(name, expected, capsys, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.argv", [name])
     if name == "cells":
         pytest.importorskip("anndata")
+    if name in ("cells", "shapes"):
         pyplot = pytest.importorskip("matplotlib.pyplot")
         pyplot.switch_backend("agg")
     runpy.run_path(str(ROOT / "docs" / "examples" / f"{name}.py"), run_name="__main__")
-    if name == "cells":
+    if name in ("cells", "shapes"):
         pyplot.close("all")
     assert expected in capsys.readouterr().out
 

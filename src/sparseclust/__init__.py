@@ -6,6 +6,7 @@ from types import ModuleType
 from . import datasets, metrics
 from ._array.backends import available_backends
 from ._estimators.diagnostics import NoStructureWarning
+from ._estimators.graph import LassoGraphClustering
 from ._estimators.lasso import LassoFuzzyCMeans, LassoKMeans, LassoPossibilisticCMeans
 from ._estimators.mixtures import (
     FuzzyGaussianMixture,
@@ -30,6 +31,7 @@ __all__ = [
     "KMeans",
     "LassoFuzzyCMeans",
     "LassoGaussianMixture",
+    "LassoGraphClustering",
     "LassoKMeans",
     "LassoPossibilisticCMeans",
     "LassoTMixture",

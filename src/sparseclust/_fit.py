@@ -6,9 +6,10 @@ from itertools import chain
 
 import numpy as np
 
-from ._array.device import HOST
+from ._array.device import HOST, Host
 from ._data.cluster_stats import order_of_appearance
 from ._data.dataset import Output
+from ._families import unwanted
 from ._families.plan import Plan
 from ._families.raw_means import with_raw_means
 from ._families.results import Fitted
@@ -22,15 +23,57 @@ from ._search.problem import Problem, has_known_cells
 from ._search.space import Space
 from ._search.workbench import Workbench
 from ._selection.n_clusters import rate_numbers
+from ._selection.shape_signs import are_convex, have_finer_groups
 from ._selection.verdict import verdict
+
+_ROUNDS = 10  # of fitting again, without the rows of clusters that are no groups
 
 
 def fit(bench: Workbench, plan: Plan, rng: np.random.Generator, n: int = 1) -> Iterator[Fitted]:
     """Yield the best fit, and then some from partitions that group the rows differently."""
     bench, plan = _with_metric(bench, plan, rng)
+    data = bench.described.raw.data
+    least = plan.request.least_share(data.n_counted)
+    if least * (plan.n_clusters or 1) > 1 + 1e-9:
+        raise ValueError(
+            f"min_cluster_size={plan.min_cluster_size:g} leaves no room for "
+            f"{plan.n_clusters or 1} clusters in {data.n_counted:,} rows."
+        )
+    if plan.n_clusters is None and plan.min_cluster_size:
+        plan = replace(plan, max_clusters=max(min(plan.max_clusters, int(1 / least)), 2))
+    for _ in range(_ROUNDS):
+        fits = _fits(bench, plan, rng, n)
+        first = next(fits)
+        is_unwanted = unwanted.too_small(first, plan)
+        is_unwanted |= unwanted.scattered(first) & plan.request.trims
+        narrower = _without(bench, first, is_unwanted) if is_unwanted.any() else None
+        if narrower is None:
+            break
+        bench = narrower
+    if plan.n_clusters is None and unwanted.too_small(first, plan).any():
+        fewer = replace(plan, n_clusters=len(first.centers) - 1)
+        first = next(_fits(bench.asked_for(fewer.request), fewer, rng, 1))
+    yield first
+    yield from (x for x in fits if not unwanted.too_small(x, plan).any())
+
+
+def _fits(bench: Workbench, plan: Plan, rng: np.random.Generator, n: int) -> Iterator[Fitted]:
     if plan.n_clusters is None:
         return _fits_of_best_number(bench, plan, rng, n)
     return (_finished(x, plan, rng) for x in _partitions(bench, plan, rng, n))
+
+
+def _without(bench: Workbench, fitted: Fitted, clusters: Host) -> Workbench | None:
+    """Return a workbench on which the rows of some clusters have no say, if enough are left."""
+    data = fitted.data
+    labels = fitted.model.labels(data)
+    is_wanted = data.device.put(~clusters, "bool")
+    xp = data.device.xp
+    rows = data.by_row(lambda block: xp.take(is_wanted, xp.astype(labels(block), xp.int64)), "bool")
+    try:
+        return bench.keeping(rows)
+    except ValueError:
+        return None
 
 
 def best_partition(bench: Workbench, plan: Plan, rng: np.random.Generator) -> Partition:
@@ -76,6 +119,9 @@ def _fits_of_best_number(
         return (_finished(x, given, rng) for x in _partitions(own, given, rng, n, left))
 
     fits = fits_of(max(odds, key=odds.__getitem__, default=1))
+    if plan.family.assesses_itself:
+        yield from fits
+        return
     first = next(fits)
     scores = {1: 0.0} | {c: first.evidence + x for c, x in odds.items()}
     for fitted in fits_of(1) if odds and first.evidence <= 0 else chain([first], fits):
@@ -99,6 +145,8 @@ def _finished(partition: Partition, plan: Plan, rng: np.random.Generator) -> Fit
     fitted = refine(partition, plan, rng)
     if plan.given_centers is None:
         fitted = numbered_by_appearance(fitted)
+    if plan.family.assesses_itself:
+        return fitted
     fitted = described_by_inliers(partition.problem, fitted)
     return assessed(partition.problem, with_raw_means(fitted))
 
@@ -126,4 +174,8 @@ def assessed(problem: Problem, fitted: Fitted) -> Fitted:
             space = Space(space.sample.keeping(is_told), space.most_clusters)
             labels = labels[is_told]
     evidence, touching = verdict(space, labels, fitted.settings["scaling"])
-    return replace(fitted, evidence=evidence, clusters=replace(clusters, touching=touching))
+    kept = clusters.support[space.sample.columns]
+    is_convex = touching is None or not len(touching) or are_convex(space, kept, labels)
+    has_finer = is_convex and have_finer_groups(space, kept, labels)
+    clusters = replace(clusters, touching=touching, are_convex=is_convex, have_finer=has_finer)
+    return replace(fitted, evidence=evidence, clusters=clusters)

@@ -4,6 +4,7 @@ Each function draws on `ax`, or on a new figure, and returns the axes.
 """
 
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,8 @@ from ._estimators.base import BaseClusterer
 from ._estimators.checks import check_integer
 from ._estimators.markers import markers
 from ._estimators.wording import printable
+from ._explain.branches import Branch, branches
 from ._explain.curves import PenaltyPath
-from ._methods.models import MixtureModel
 from ._methods.outliers import THRESHOLD
 from ._selection.gap import GapCurve
 
@@ -31,7 +32,7 @@ except ImportError as error:
         "sparseclust.plot needs matplotlib: install it, or sparseclust's 'plot' extra."
     ) from error
 
-__all__ = ["clusters", "gap", "heatmap", "importances", "n_clusters", "path"]
+__all__ = ["clusters", "gap", "heatmap", "importances", "n_clusters", "path", "tree"]
 
 _LONGEST_NAME = 32
 _MAP_COLUMNS = 500
@@ -204,14 +205,68 @@ def n_clusters(model: BaseClusterer, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def tree(
+    model: BaseClusterer,
+    *,
+    n_clusters: int | None = None,
+    n_markers: int = 2,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the tree of a `LassoGraphClustering`, down to `n_clusters` branches.
+
+    Each has its size, and the columns that set it apart from the branch that it parts from. Colours
+    and numbers are the model's clusters. By default it goes a little finer than those.
+    """
+    check_is_fitted(model)
+    if not hasattr(model, "linkage_"):
+        raise ValueError(f"Only LassoGraphClustering has a tree; got {type(model).__name__}.")
+    n_leaves = len(model.linkage_) + 1
+    n_tips = min(model.n_clusters_ + 4, n_leaves) if n_clusters is None else n_clusters
+    n_tips = check_integer("n_clusters", n_tips, 1, n_leaves)
+    colors = _colors(model.n_clusters_)
+    axes = _axes(ax, height=max(2.4, 0.9 + 0.5 * n_tips))
+    tips = count()
+
+    def depth_of(branch: Branch) -> int:
+        return 1 + max(map(depth_of, branch.children), default=0)
+
+    def draw(branch: Branch, level: int) -> float:
+        ends = [draw(child, level + 1) for child in branch.children]
+        y = float(np.mean(ends)) if ends else next(tips)
+        color = "0.45" if branch.cluster is None else colors[branch.cluster]
+        axes.plot([level, level + 1 if ends else depth], [y, y], color=color)
+        axes.plot([level + 1] * len(ends), ends, color=color)
+        names = (f"{x.name} = {x.level}" if x.level else x.name for x in branch.markers)
+        signs = ("+" if x.effect > 0 else "\N{MINUS SIGN}" for x in branch.markers)
+        marked = list(map(str.__add__, signs, _short(names)))
+        style: dict[str, Any] = {"fontsize": 7, "parse_math": False, "usetex": False}
+        size = f"{branch.size:,.0f}"
+        if ends:
+            axes.text(level + 0.04, y - 0.06, size, va="bottom", **style)
+            axes.text(level + 0.04, y + 0.08, "\n".join(marked), va="top", color="0.3", **style)
+        else:
+            name = "" if branch.cluster is None else f"cluster {branch.cluster}: "
+            axes.text(
+                depth + 0.05, y, f"{name}{size} rows\n{', '.join(marked)}", va="center", **style
+            )
+        return y
+
+    root = branches(model, n_tips, check_integer("n_markers", n_markers, 1))
+    depth = depth_of(root)
+    draw(root, 0)
+    axes.set(xlim=(0, 1.3 * depth), ylim=(n_tips - 0.4, -0.6), title=f"The first {n_tips} branches")
+    axes.set_axis_off()
+    return axes
+
+
 def _axes(ax: Axes | None, height: float = 4.4) -> Axes:
     return pyplot.subplots(figsize=(6.8, height), layout="constrained")[1] if ax is None else ax
 
 
-def _colors(count: int) -> list[Any]:
-    if count <= 20:
-        return [colormaps["tab10" if count <= 10 else "tab20"](k) for k in range(count)]
-    return list(colormaps["turbo"](np.arange(count) * 0.618 % 1))
+def _colors(n: int) -> list[Any]:
+    if n <= 20:
+        return [colormaps["tab10" if n <= 10 else "tab20"](k) for k in range(n)]
+    return list(colormaps["turbo"](np.arange(n) * 0.618 % 1))
 
 
 def _short(names: Iterable[str]) -> list[str]:
@@ -232,7 +287,7 @@ def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Dataset, Host]:
     """Return about `limit` rows under the model's transform, and their labels."""
     rows = model._read(X).data
     rng = np.random.default_rng(0)
-    labels = to_host(model.predict(X))
+    labels = to_host(model._nearest(X))
     members = [np.flatnonzero(labels == k) for k in range(model.n_clusters_)]
     least = max(limit // (4 * len(members)), 1)
     sizes = [min(len(x), max(len(x) * limit // len(labels), least)) for x in members]
@@ -247,10 +302,7 @@ def _thinned(model: BaseClusterer, X: Any, limit: int) -> tuple[Dataset, Host]:
 def _plane(model: BaseClusterer, rows: Dataset, labels: Host) -> tuple[Host, Host]:
     """Return rows and centres in two dimensions. A missing cell is drawn at its row's centre."""
     fitted = model._model
-    if isinstance(fitted, MixtureModel):
-        metric = model._clusters.support[fitted.transform.columns] / fitted.variances
-    else:
-        metric = fitted.weights
+    metric = fitted.weights * model._clusters.support[fitted.transform.columns]
     worth = metric * (fitted.centers.var(axis=0) + 1e-12)
     used = np.sort(np.argsort(-worth)[: min(np.count_nonzero(metric), _MAP_COLUMNS)])
     middle = fitted.centers[:, used].mean(axis=0)
@@ -262,7 +314,9 @@ def _plane(model: BaseClusterer, rows: Dataset, labels: Host) -> tuple[Host, Hos
         jitter = np.random.default_rng(0).uniform(-1, 1, len(points))
         return np.c_[points, jitter], np.c_[centers, 0 * centers]
     # A trace of the rows' own spread settles the axes that the centres leave open.
-    spread = centers.T @ centers / len(centers) + 1e-6 * np.cov(points.T, bias=True)
+    # The centres of shapes say little of how they lie.
+    trace = 1.0 if hasattr(model, "linkage_") else 1e-6
+    spread = centers.T @ centers / len(centers) + trace * np.cov(points.T, bias=True)
     span = np.linalg.eigh(spread)[1][:, ::-1][:, : max(len(centers) - 1, 2)]
     axes = span @ _least_crowded(centers @ span)
     return points @ axes, centers @ axes

@@ -9,7 +9,7 @@ from sklearn.base import (
     BaseEstimator,
 )
 
-from .._array.device import Array, Device, Host, to_host
+from .._array.device import Array, Device, Host, namespace, to_host
 from .._data.blocks import Block
 from .._data.dataset import Output
 from .._families.results import Clusters, Fitted
@@ -17,6 +17,7 @@ from .._families.running import Running
 from .._input.containers import Input
 from .._input.schema import Schema
 from .._stream.review import Stream
+from .checks import check_integer
 from .columns import by_input
 
 # These report the model, which is held elsewhere: assigning one would change no prediction.
@@ -73,7 +74,7 @@ class FittedAttributes(BaseEstimator):
         if running is not None and is_first:
             row_mass = given.data.mass / given.data.n_effective
             running = replace(running, weight_unit=given.mean_weight, row_mass=row_mass)
-        if fitted.data.is_on_host and is_first:
+        if fitted.data.is_on_host and is_first and not self._labels_outliers():
             # The fit's last count may have left out a row or two on a boundary.
             labels = to_host(by_row["labels_"])
             weights = None if given.data.weights is None else given.data.weights.values
@@ -113,22 +114,30 @@ class FittedAttributes(BaseEstimator):
             "n_iter_": len(fitted.history),
         }
 
-    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
+    def _row_outputs(self, fitted: Fitted, dtype: str) -> dict[str, Output]:
         """Return the fitted attributes that have an entry for each row."""
-        model = fitted.model
-        outputs = {"labels": Output("int64")}
+        outputs = {"labels_": Output("int64")}
         if "m" in fitted.settings:
-            outputs["memberships"] = Output(given.output_dtype, (len(model.centers),))
-        if model.outlier_scale is not None:
-            outputs["outliers"] = Output("bool")
-        results = model.row_results(fitted.data)
+            outputs["memberships_"] = Output(dtype, (len(fitted.centers),))
+        if fitted.model.outlier_scale is not None:
+            outputs |= {"outliers_": Output("bool"), "probabilities_": Output(dtype)}
+        return outputs
+
+    def _row_attributes(self, fitted: Fitted, given: Input) -> dict[str, Array]:
+        outputs = self._row_outputs(fitted, given.output_dtype)
+        results = fitted.model.row_results(fitted.data)
 
         def kernel(block: Block) -> list[Array]:
-            found = results(block)
-            return [found[name] for name in outputs]
+            found = labelled(results(block), labels_outliers)
+            return [found[name.strip("_")] for name in outputs]
 
+        labels_outliers = self._labels_outliers()
         arrays = fitted.data.map_many(kernel, list(outputs.values()), given.output_device)
-        return {f"{name}_": array for name, array in zip(outputs, arrays, strict=True)}
+        return dict(zip(outputs, arrays, strict=True))
+
+    def _labels_outliers(self) -> bool:
+        label = getattr(self, "outlier_label", None)
+        return check_integer("outlier_label", label, -1, -1, (None,)) is not None
 
     def _column_names(self) -> list[str]:
         return list(map(self._schema.name, range(self._schema.n_inputs)))
@@ -154,6 +163,15 @@ class FittedAttributes(BaseEstimator):
         """Return the caller's columns that are kept, most important first."""
         order = np.argsort(-to_host(self.feature_importances_), kind="stable")
         return order[: self._support.sum()].tolist()
+
+
+def labelled(results: dict[str, Array], labels_outliers: bool) -> dict[str, Array]:
+    """Return rows' results, if asked with -1 as the label of each outlier."""
+    if not labels_outliers:
+        return results
+    xp = namespace(results["labels"])
+    labels = xp.where(results["outliers"], -1, xp.astype(results["labels"], xp.int64))
+    return results | {"labels": labels}
 
 
 def exported(value: Any, device: Device, dtype: str) -> Any:

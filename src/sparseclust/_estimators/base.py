@@ -31,13 +31,14 @@ from .._methods.models import Model
 from .._search.workbench import Workbench
 from . import streaming
 from .as_module import ModelKernels
-from .attributes import FittedAttributes
+from .attributes import FittedAttributes, labelled
 from .checks import (
     MAX_CLUSTERS,
     check_choice,
     check_flag,
     check_integer,
     check_number,
+    cluster_size,
     require_room_for_centers,
     seeding,
 )
@@ -124,7 +125,7 @@ class BaseClusterer(
         self.__dict__ = model.__dict__
         return self
 
-    @available_if(lambda self: self._gap_refusal() is None)
+    @available_if(lambda self: self._takes_batches())
     def partial_fit(
         self, X: Any, y: None = None, sample_weight: Any = None, *, feature_names: Any = None
     ) -> Self:
@@ -168,10 +169,16 @@ class BaseClusterer(
         Returns
         -------
         array of shape (n_samples,)
-            Integers, in the array type of X.
+            Integers, in the array type of X. An outlier has `outlier_label`, if that is given.
         """
-        new = self._read(X)
-        return self._map(new, self._model.labels, Output("int64"))
+        if not self._labels_outliers():
+            return self._nearest(X)
+
+        def kernel_for(data: Dataset) -> Kernel:
+            results = self._model.row_results(data)
+            return lambda block: labelled(results(block), True)["labels"]
+
+        return self._map(self._read(X), kernel_for, Output("int64"))
 
     def transform(self, X: Any) -> Array:
         """Return each row's distance to each centre, in the fitted scaling and weights.
@@ -271,6 +278,7 @@ class BaseClusterer(
         raise NotImplementedError
 
     def _plan(self) -> Plan:
+        self._labels_outliers()
         n_init = check_integer("n_init", self.n_init, 1)
         stop = Stop(
             check_integer("max_iter", self.max_iter, 1), check_number("tol", self.tol, "[0, inf)")
@@ -284,7 +292,11 @@ class BaseClusterer(
             n_init=n_init,
             seeding=seeding(self.init, n_init),
             metric=check_choice("metric", self.metric, METRICS),
+            min_cluster_size=cluster_size(getattr(self, "min_cluster_size", None)),
         )
+
+    def _takes_batches(self) -> bool:
+        return self._gap_refusal() is None
 
     def _admit(self, data: Dataset, plan: Plan) -> Dataset:
         """Refuse what cannot be fitted before the first pass, and return the rows to fit."""
@@ -359,6 +371,11 @@ class BaseClusterer(
         with new.data.device.computing():
             kernel = kernel_for(new.data)
         return new.data.map(kernel, output, new.output_device)
+
+    def _nearest(self, X: Any) -> Array:
+        """Return each row's cluster, an outlier's too."""
+        new = self._read(X)
+        return self._map(new, self._model.labels, Output("int64"))
 
     def _memberships(self, X: Any) -> Array:
         new = self._read(X)

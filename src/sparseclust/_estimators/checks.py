@@ -61,6 +61,13 @@ def seeding(init: Any, n_init: int) -> Seeding | None:
     return GivenCenters(centers)
 
 
+def cluster_size(size: Any) -> float:
+    """Return a count, or a share below 1; 0 for no limit."""
+    if isinstance(size, Real) and not isinstance(size, Integral) and size < 1:
+        return float(check_number("min_cluster_size", size, "(0, 1)"))
+    return int(check_integer("min_cluster_size", size, 1, words=(None,)) or 0)
+
+
 def _limit(max_features: Any) -> int | None:
     return check_integer("max_features", max_features, 1, words=(None,))
 

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._families.plan import Plan
 from .._families.results import Fitted
-from .wording import verdict_in_words
+from .._families.unwanted import too_small
+from .wording import NOT_CONVEX, verdict_in_words
 
 _STAGES = ("describe", "search", "refine")
 
@@ -38,10 +39,15 @@ def warn_about(fitted: Fitted, plan: Plan) -> None:
     if (filled := np.count_nonzero(fitted.clusters.mass)) < c:
         finding = f"Only {filled} of {c} clusters hold rows"
         warn(ConvergenceWarning, finding, "Try fewer clusters, or allow more columns")
-    if c > 1 and fitted.evidence <= 0:
+    if not fitted.clusters.are_convex:
+        warnings.warn(f"{NOT_CONVEX}.", UserWarning, stacklevel=3)
+    elif c > 1 and fitted.evidence <= 0:
         finding = verdict_in_words(fitted.evidence, fitted.clusters)
         advice = "They can serve as segments, but other cuts would be as good"
         warn(NoStructureWarning, f"{finding} (evidence_ = {fitted.evidence:.1f})", advice)
+    if too_small(fitted, plan).any():
+        finding = f"No fit was found in which all {c} clusters reach min_cluster_size"
+        warn(ConvergenceWarning, finding, "Try fewer clusters, or a smaller size")
     if plan.n_clusters is None and c == plan.max_clusters:
         finding = f"The best number of clusters, {c}, is at the edge of the range"
         warn(UserWarning, finding, "There may be more: raise max_clusters")

@@ -38,6 +38,10 @@ class LassoKMeans(_LassoClusterer):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     penalty : float or "auto", default="auto"
         The share of its variance, in [0, 1), that the clusters must explain for a column to be
         kept. "auto" sets it from a 5% false discovery rate, as a rule of thumb, and of over 100
@@ -87,6 +91,8 @@ class LassoKMeans(_LassoClusterer):
         The columns' weights in the distance.
     relaxed_ : bool
         Whether the kept columns have frozen weights.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -133,6 +139,10 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     penalty : float or "auto", default="auto"
         The share of its variance, in [0, 1), that the clusters must explain for a column to be
         kept. "auto" sets it from a 5% false discovery rate, as a rule of thumb, and of over 100
@@ -185,6 +195,8 @@ class LassoFuzzyCMeans(SoftMixin, _LassoClusterer):
         The columns' weights in the distance.
     relaxed_ : bool
         Whether the kept columns have frozen weights.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -233,6 +245,10 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     penalty : float or "auto", default="auto"
         The share of its variance, in [0, 1), that the clusters must explain for a column to be
         kept. "auto" sets it from a 5% false discovery rate, as a rule of thumb, and of over 100
@@ -288,6 +304,8 @@ class LassoPossibilisticCMeans(PossibilisticMixin, _LassoClusterer):
         The columns' weights in the distance.
     relaxed_ : bool
         Whether the kept columns have frozen weights.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict

@@ -9,7 +9,7 @@ from .._array.device import Host
 from .._families.results import Clusters
 from .._input.schema import Schema
 
-_LEAST_EFFECT = 0.2
+LEAST_EFFECT = 0.2
 _PSEUDO_COUNT = 0.5  # added over the rows of the smaller side, so that a fold change is finite
 
 
@@ -108,7 +108,7 @@ def markers(
         levels = slice(*np.searchsorted(schema.owners, [j, j + 1]))
         strength[levels] = _of_best_level(strength[levels], found.effect[levels])
     top = np.argsort(-strength, kind="stable")[:count]
-    top = top[strength[top] >= min(_LEAST_EFFECT, max(strength.max(), 1e-9))]
+    top = top[strength[top] >= min(LEAST_EFFECT, max(strength.max(), 1e-9))]
     return {j: _marker(found, clusters, schema, j) for j in top.tolist()}
 
 

@@ -1,7 +1,8 @@
 """The methods that only some estimators have."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from .._array.device import Array
 from .._data.dataset import Output
@@ -28,10 +29,19 @@ class SoftMixin:
         return self._memberships(X)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
+class SizeMixin:
+    """The parameters of the estimators that select columns, for segments of a usable size."""
+
+    min_cluster_size: float | None = None
+    outlier_label: Literal[-1] | None = None
+
+
 class OutlierMixin:
     """For the estimators in which rows far out have no say."""
 
     outliers_: Array
+    probabilities_: Array
 
     def outlier_score(self: Any, X: Any) -> Array:
         """Return how far each row is from its nearest centre, as a robust z-score.

@@ -10,6 +10,7 @@ from .._methods.ebic import Ebic, Keep
 from .._methods.tmixture import TMixture
 from .base import Metric
 from .checks import Auto, check_choice, degrees_of_freedom, means_penalty
+from .mixins import SizeMixin
 from .mixture_base import MixtureClusterer
 
 
@@ -19,7 +20,7 @@ class _LassoAttributes:
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _LassoMixture(_LassoAttributes, MixtureClusterer):
+class _LassoMixture(_LassoAttributes, SizeMixin, MixtureClusterer):
     penalty: Auto = "auto"
     lam: float | None = None
     max_features: int | None = None
@@ -67,6 +68,10 @@ class LassoTMixture(_LassoMixture):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     penalty : float or "auto", default="auto"
         The z-score by which some cluster's mean must leave the common one for a column to be kept.
         "auto" takes the best extended BIC, and of over 100 such columns keeps only as many as make
@@ -120,6 +125,8 @@ class LassoTMixture(_LassoMixture):
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
         In the units of X, after the metric's step on the rows.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -165,6 +172,10 @@ class LassoGaussianMixture(_LassoMixture):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     penalty : float or "auto", default="auto"
         The z-score by which some cluster's mean must leave the common one for a column to be kept.
         "auto" takes the best extended BIC, and of over 100 such columns keeps only as many as make
@@ -215,6 +226,8 @@ class LassoGaussianMixture(_LassoMixture):
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
         In the units of X, after the metric's step on the rows.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -296,6 +309,8 @@ class FuzzyTMixture(_PlainMixture):
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
         In the units of X, after the metric's step on the rows.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -377,6 +392,8 @@ class FuzzyGaussianMixture(_PlainMixture):
         The clusters' proportions.
     covariances_ : array of shape (n_features,) or (n_clusters, n_features, n_features)
         In the units of X, after the metric's step on the rows.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict

@@ -32,6 +32,10 @@ class SparseKMeans(_SparseClusterer):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     l1_bound : float or "auto", default="auto"
         The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
     scaling : str or None, default="auto"
@@ -72,6 +76,8 @@ class SparseKMeans(_SparseClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -117,6 +123,10 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     l1_bound : float or "auto", default="auto"
         The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
     m : float or "auto", default="auto"
@@ -160,6 +170,8 @@ class SparseFuzzyCMeans(SoftMixin, _SparseClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict
@@ -202,6 +214,10 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
         The number of clusters. "auto" chooses it.
     max_clusters : int, default=32
         The largest number that "auto" tries.
+    min_cluster_size : int, float or None, default=None
+        The fewest rows of a cluster, as a count or as a share of all.
+    outlier_label : {-1, None}, default=None
+        The label of outliers. None gives them their nearest cluster's.
     l1_bound : float or "auto", default="auto"
         The most that the weights may sum to, at least 1. "auto" uses the gap statistic.
     m : float or "auto", default="auto"
@@ -248,6 +264,8 @@ class SparsePossibilisticCMeans(PossibilisticMixin, _SparseClusterer):
         Shares that sum to 1, and are exactly 0 on dropped columns.
     feature_weights_ : array of shape (n_features,)
         The columns' weights in the distance.
+    probabilities_ : array of shape (n_samples,)
+        How firmly each row is in its cluster: 1 for a typical row, falling to 0 for an outlier.
     outliers_ : array of shape (n_samples,)
         The mask of rows whose `outlier_score` is above 3.5.
     ignored_features_ : dict

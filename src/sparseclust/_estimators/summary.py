@@ -71,6 +71,8 @@ class Summary:
         About what share of the rows have nothing known in the kept columns.
     missing_codes : dict
         The columns in which some values, such as -999, were taken as missing, each with those.
+    labels_outliers : bool
+        Whether outliers have the label -1. Sizes and means include them all the same.
     """
 
     estimator: str
@@ -87,6 +89,7 @@ class Summary:
     depth: float | None = None
     blank_share: float = 0.0
     missing_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    labels_outliers: bool = False
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return one dict for each marker, ready for `pandas.DataFrame` or `polars.DataFrame`."""
@@ -153,6 +156,9 @@ class Summary:
             f"About {self.blank_share:.0%} of the rows have nothing known in the kept columns, and "
             "count in the largest cluster"
             if self.blank_share >= 0.01
+            else None,
+            "Outliers have the label -1, and count here in their nearest cluster"
+            if self.labels_outliers
             else None,
             self.difference,
             f"Fitted with {used}",
@@ -222,4 +228,5 @@ def summarise(model: "BaseClusterer", n_markers: int, raised_only: bool) -> Summ
         schema.counts.depth if schema.counts else None,
         clusters.blank_share,
         {names[j]: codes for j, codes in schema.missing_codes.items()},
+        model._labels_outliers(),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from .._array.device import Array
 from .._families.cmeans.family import CMEANS
@@ -11,7 +11,9 @@ from .._families.results import Fitted
 from .._search import scalings
 from .base import BaseClusterer
 from .checks import check_choice
-from .mixins import OutlierMixin
+from .mixins import OutlierMixin, SizeMixin
+
+Scaling: TypeAlias = Literal["auto", "standard", "asinh", "local", "log", "damped", "counts"] | None
 
 
 class _WeightedAttributes:
@@ -19,10 +21,9 @@ class _WeightedAttributes:
     relaxed_: bool
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class WeightedClusterer(_WeightedAttributes, BaseClusterer):
-    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
-        """Return minus the weighted sum of squared distances from rows to the centres.
+class SquaresMixin:
+    def score(self: Any, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Return minus the weighted sum of squared distances to the centres or prototypes.
 
         Parameters
         ----------
@@ -38,8 +39,11 @@ class WeightedClusterer(_WeightedAttributes, BaseClusterer):
         """
         data = self._read(X, sample_weight).data
         with data.device.computing():
-            return -self._model.loss(data)
+            return -float(self._model.loss(data))
 
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class WeightedClusterer(_WeightedAttributes, SquaresMixin, BaseClusterer):
     def _family(self) -> Family:
         return CMEANS
 
@@ -48,10 +52,8 @@ class WeightedClusterer(_WeightedAttributes, BaseClusterer):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class ScalingClusterer(OutlierMixin, WeightedClusterer):
-    scaling: Literal["auto", "standard", "asinh", "local", "log", "damped", "counts"] | None = (
-        "auto"
-    )
+class ScalingClusterer(SizeMixin, OutlierMixin, WeightedClusterer):
+    scaling: Scaling = "auto"
 
     def _plan(self) -> Plan:
         scaling = check_choice("scaling", self.scaling, ("auto", *scalings.NAMES, "counts"))

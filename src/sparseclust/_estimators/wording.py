@@ -8,6 +8,10 @@ import numpy as np
 from .._families.results import Clusters
 from .._numerics.trimming import FEWEST_ROWS
 
+NOT_CONVEX = (
+    "The rows form groups that are not convex, and these clusters cut through them. "
+    "LassoGraphClustering finds groups of any shape"
+)
 _PAIRS_SHOWN = 6
 _LONE_SHARE = 0.05  # of the mean cluster
 _SURE = 2.0  # log odds, or about 7 to 1
@@ -16,6 +20,10 @@ _SURE = 2.0  # log odds, or about 7 to 1
 def verdict_in_words(evidence: float, clusters: Clusters, is_chosen: bool = False) -> str:
     """Say whether these are groups or slices, and which run into each other. No full stop."""
     verdict = _groups_or_slices(evidence, clusters, is_chosen)
+    if not clusters.are_convex:
+        verdict = NOT_CONVEX
+    elif clusters.have_finer:
+        verdict += ". There are clearly finer groups within some clusters: ask for more"
     mass = clusters.mass
     is_lone = (mass > 0) & (mass < FEWEST_ROWS) & (mass < _LONE_SHARE * mass.mean())
     if clusters.is_weighted or not is_lone.any():

@@ -21,7 +21,7 @@ def annotate(
 ) -> None:
     """Write the clusters of a fitted estimator into an AnnData, for scanpy's plots.
 
-    - `obs[key]`: each cell's cluster, as a category.
+    - `obs[key]`: each cell's cluster, as a category; missing for one with `outlier_label`.
     - `var[key + "_importance"]`: each gene's importance; 0 if it is dropped or was not fitted.
     - `obsm[key + "_memberships"]`: if the estimator has memberships.
     - `uns[key]`: each cluster's most raised genes in the fit, as `rank_genes_groups` lays them out.
@@ -49,13 +49,16 @@ def annotate(
     uses_raw = layer is None and adata.raw is not None and not set(genes) <= set(adata.var_names)
     rows = adata.raw if uses_raw else rows
     labels = to_host(model.predict(rows))
-    memberships = to_host(model._memberships(rows)) if hasattr(model, "m_") else None
+    has_memberships = hasattr(model, "m_") or hasattr(model, "predict_proba")
+    memberships = to_host(model._memberships(rows)) if has_memberships else None
     names = np.array(model._schema.names or adata.var_names, object)
     importances = pd.Series(to_host(model.feature_importances_), names)
     if not importances.index.equals(adata.var_names):
         importances = importances.reindex(adata.var_names, fill_value=0)
     groups = [str(k) for k in range(model.n_clusters_)]
-    ranking = _ranking(model, names, np.unique(labels), adata.uns.get("log1p", {}).get("base"))
+    ranking = _ranking(
+        model, names, np.unique(labels[labels >= 0]), adata.uns.get("log1p", {}).get("base")
+    )
     ranking["params"] = {
         "groupby": key,
         "reference": "rest",

@@ -11,7 +11,7 @@ from .._array.device import HOST, Host
 from .._array.ops import TINY
 from .._data.levels import levels_of, whole_categories
 from .._methods.loop import Columns
-from .._methods.models import Model
+from .._methods.models import CenterModel
 from .._numerics.penalty import n_tested
 from .pruning import markers_in_turn
 from .running import Running, Tally
@@ -56,7 +56,7 @@ class StreamSums:
 class FromSums(NamedTuple):
     """Arrays span all columns of the running transform."""
 
-    model: Model
+    model: CenterModel
     centers: Host  # (c, p), transformed
     weights: Host  # (p,): what a squared difference counts for in the labels
     importances: Host

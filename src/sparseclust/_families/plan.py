@@ -41,6 +41,7 @@ class Family(NamedTuple):
     from_sums: Callable[[StreamSums, Any, "Plan"], FromSums]  # given the model so far
     # It may put a partition of its own before the search's best, once for each fit.
     first: Callable[[Partition, "Plan", np.random.Generator], Partition] = lambda best, *_: best
+    assesses_itself: bool = False  # whether its fits come with their verdict, and their number
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Plan:
     relax: bool = False  # whether the fit may freeze the columns and their weights
     means_penalty: MeansPenalty | None = None
     progress: Callable[[str], object] = lambda _stage: None
+    min_cluster_size: float = 0  # a count of rows or, if it is below 1, a share
 
     @property
     def request(self) -> Request:
@@ -73,6 +75,7 @@ class Plan:
             trims=self.seeding is None,
             n_init=self.n_init,
             progress=self.progress,
+            min_cluster_size=self.min_cluster_size,
         )
 
     @property

@@ -10,6 +10,7 @@ from .._array.ops import at_least, floats
 from .._data.blocks import Block, LabelSums
 from .._data.cluster_stats import ClusterStats
 from .._data.dataset import Dataset, Kernel
+from .._data.preparation import Preparation
 from .results import Fitted
 
 
@@ -25,11 +26,15 @@ def with_raw_means(fitted: Fitted) -> Fitted:
 
 
 def showing(fitted: Fitted, raw: Host) -> Fitted:
-    preparation = fitted.data.preparation
-    assert preparation is not None
-    is_hidden: Any = True if preparation.counts else preparation.unused
-    centers = np.where(is_hidden, raw[0], fitted.centers)
+    centers = shown_centers(fitted.centers, raw, fitted.data.preparation)
     return replace(fitted, centers=centers, clusters=replace(fitted.clusters, raw=raw))
+
+
+def shown_centers(centers: Host, raw: Host | None, preparation: Preparation | None) -> Host:
+    if raw is None or preparation is None:
+        return centers
+    is_hidden: Any = True if preparation.counts else preparation.unused
+    return np.where(is_hidden, raw[0], centers)
 
 
 def raw_means(data: Dataset, labels: Kernel, c: int) -> Host:

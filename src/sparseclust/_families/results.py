@@ -31,6 +31,8 @@ class Clusters:
     # given, and for counts two more: at the median total, and the shares of rows that are not 0.
     raw: Host | None = None
     blank_share: float = 0.0  # of the sample's rows, those with nothing known in the kept columns
+    are_convex: bool = True  # unless the rows plainly form shapes that centres cut through
+    have_finer: bool = False  # whether some plainly hold several groups
 
     @classmethod
     def of(cls, table: Table, data: Dataset, stats: ClusterStats, support: Host) -> "Clusters":
@@ -73,6 +75,11 @@ class Fitted:
     evidence: float = 0.0
     reading: int = 0  # as in `Problem`
     n_clusters_scores: dict[int, float] | None = None
+    tree: Any = None  # of a graph
+
+    def on(self, rows: Dataset) -> "Fitted":
+        """Return this with other rows, under the model's transform."""
+        return replace(self, data=rows.through(self.model.transform))
 
     def labels(self) -> Host:
         """Return those of a bounded number of rows."""
@@ -84,7 +91,7 @@ class Fitted:
             model=self.model.reordered(order),
             clusters=self.clusters.reordered(order),
             centers=self.centers[order],
-            restart=self.restart.reordered(order),
+            restart=self.restart if self.tree else self.restart.reordered(order),
             running=self.running and self.running.reordered(order),
         )
 

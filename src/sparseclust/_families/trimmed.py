@@ -8,7 +8,7 @@ from .._array.device import HOST, Array, Host, namespace, to_host
 from .._data.column_stats import describe
 from .._data.dataset import Dataset, Output
 from .._methods.memberships import Hard
-from .._methods.models import CMeansModel, Model
+from .._methods.models import CenterModel, CMeansModel
 from .._methods.outliers import outlier_scale
 from .._numerics.trimming import TRIMMING_CUT
 from .._search.partition import Partition
@@ -66,7 +66,7 @@ def with_outlier_scale(
     return replace(model, outlier_scale=outlier_scale(squared, known, sample.draw.weights, least))
 
 
-def known_shares(model: Model, rows: Dataset) -> Host:
+def known_shares(model: CenterModel, rows: Dataset) -> Host:
     """Return the share of the model's columns that each of a few rows knows."""
     if not rows.has_gaps:
         return np.ones(rows.n_rows)

@@ -1,15 +1,17 @@
 """What a file of any version holds, in today's records, and the check that it is whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import is_valid_linkage
 
 from .._array.device import Host
 from .._data.transform import Transform
 from .._families.results import Clusters
 from .._families.running import Running
 from .._input.schema import Schema
+from .._methods.graph_model import GraphModel
 from .._methods.memberships import Fuzzy, Possibilistic
 from .._methods.models import CMeansModel, Model
 
@@ -26,6 +28,7 @@ class Contents:
     output_config: dict[str, str] | None  # of scikit-learn's `set_output`
     difference: str | None = None
     running: Running | None = None
+    graph: dict[str, Any] = field(default_factory=dict)  # its tree, and where the rows lie in it
 
     def check(self) -> None:
         """Raise a ValueError unless the arrays fit together and hold values that a fit can give."""
@@ -43,7 +46,9 @@ class Contents:
         _finite(self.clusters.std, (p,))
         _finite(self.clusters.support, (p,))
         _finite(model.centers, (c, width))
-        if isinstance(model, CMeansModel):
+        if isinstance(model, GraphModel):
+            _check_graph(model, self.graph, c, p)
+        elif isinstance(model, CMeansModel):
             _finite(model.weights, (width,))
             _finite_or_none(model.shares, (c,))
             _require((model.weights >= 0).all() and model.unit > 0)
@@ -102,6 +107,21 @@ def _check_transform(transform: Transform, p: int) -> None:
     _require((transform.scale > 0).all())
     _require(transform.metric in ("euclidean", "cosine", "correlation"))
     _finite_or_none(transform.row_step.used, (p,))
+
+
+def _check_graph(model: GraphModel, graph: dict[str, Any], c: int, p: int) -> None:
+    tree = graph["_tree"]
+    m = len(model.prototypes)
+    k = len(tree.linkage) + 1
+    _require(k == 1 or is_valid_linkage(tree.linkage))
+    for values in (model.mass, model.reach, model.owners, tree.leaves, tree.squares):
+        _finite(values, (m,))
+    _finite(model.links, (m, c))
+    _finite(tree.rows.means, (k, p))
+    _finite(tree.first_rows, (k,))
+    tree.graph.check_format()
+    _require({*model.owners} == {*range(c)} and {*tree.leaves} == {*range(k)})
+    _require(((graph["_prototypes"] >= 0) & (graph["_prototypes"] < m)).all())
 
 
 def _check_running(running: Running, c: int, p: int) -> None:

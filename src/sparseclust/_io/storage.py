@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._array.backends import resolve
 from .._array.device import HOST, Device
 from .._estimators.base import BaseClusterer
+from .._estimators.graph import LassoGraphClustering
 from .._estimators.papers import METHODS
 from . import archive, version1, version2, version3
 from .archive import FilePath
@@ -20,8 +21,12 @@ from .contents import Contents
 VERSION = 3
 _FORMAT = "sparseclust"
 _READERS = {1: version1.read, 2: version2.read, 3: version3.read}
-_ESTIMATORS = {kind.__name__: kind for kind, _ in METHODS.values()}
+_ESTIMATORS = {
+    kind.__name__: kind for kind in (*(x for x, _ in METHODS.values()), LassoGraphClustering)
+}
+_OF_A_GRAPH = ("_tree", "_prototypes", "_squares")
 _DAMAGE = (
+    IndexError,
     zipfile.BadZipFile,
     zlib.error,
     TokenError,
@@ -68,6 +73,7 @@ def save(model: BaseClusterer, path: FilePath) -> None:
         output_config=getattr(model, "_sklearn_output_config", None),
         difference=model._difference,
         running=model._running,
+        graph={name: vars(model)[name] for name in _OF_A_GRAPH if name in vars(model)},
     )
     archive.write(path, {"format": _FORMAT, "version": VERSION} | version3.write(contents))
 
@@ -115,6 +121,7 @@ def load(path: FilePath, backend: str | None = None, device: Any = None) -> Base
         _precision=contents.precision,
         _difference=contents.difference,
         _running=contents.running,
+        **contents.graph,
     )
     if contents.output_config:
         model.set_output(**contents.output_config)

@@ -4,6 +4,7 @@ It adds what the columns hold, missing cells, the row steps of counts and the co
 scale of k-means and c-means, the clusters that touch, and the sums that `partial_fit` adds to.
 """
 
+from collections.abc import Callable
 from itertools import starmap
 from typing import Any
 
@@ -27,13 +28,15 @@ CENTER_RULES: dict[str, CenterRule] = {
 }
 
 
-def read(header: dict[str, Any]) -> Contents:
+def read(
+    header: dict[str, Any], read_model: Callable[[dict[str, Any], Transform], Model] | None = None
+) -> Contents:
     clusters = header["clusters"]
     return Contents(
         estimator=header["estimator"],
         params=header["params"],
         attributes={"metric_": "euclidean", "missing_codes_": {}} | header["attributes"],
-        model=_model(header["model"], _transform(header["transform"])),
+        model=(read_model or _model)(header["model"], _transform(header["transform"])),
         clusters=Clusters(
             clusters["mass"],
             clusters["means"],

@@ -1,18 +1,21 @@
 """The writer and the reader of format version 3.
 
-It is version 2 with more keys: `row_step` in each transform, which holds the metric and the columns
-that count in a row's mean; `ordered` and `missing_codes` among the columns; and `added_mass` and
-`unlike_mass` among the sums. Keys are literal, so that records can be renamed freely.
+It is version 2 with more keys: `row_step` in each transform; `ordered` and `missing_codes` among
+the columns; `are_convex` and `have_finer` among the clusters; `added_mass` and `unlike_mass` among
+the sums; and the family "graph", with its tree. Keys are literal, so that records can be renamed.
 """
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._data.transform import RowStep, Transform
+from .._families.graph.hierarchy import Tree
 from .._families.running import Running, Tally
 from .._input.schema import Category, Schema
+from .._methods.graph_model import GraphModel
 from .._methods.memberships import Fuzzy, Membership, Possibilistic
 from .._methods.models import CMeansModel, Model
 from . import version2
@@ -20,7 +23,14 @@ from .contents import Contents
 
 
 def read(header: dict[str, Any]) -> Contents:
-    contents = version2.read(header)
+    is_graph = header["model"]["family"] == "graph"
+    contents = version2.read(header, _graph_model if is_graph else None)
+    are_convex, have_finer = (bool(header["clusters"][x]) for x in ("are_convex", "have_finer"))
+    contents = replace(
+        contents,
+        clusters=replace(contents.clusters, are_convex=are_convex, have_finer=have_finer),
+        graph=_graph(header["graph"]) if is_graph else {},
+    )
     model = replace(contents.model, transform=_with_row_step(contents.model.transform, header))
     running = contents.running
     running = running and replace(
@@ -36,6 +46,48 @@ def read(header: dict[str, Any]) -> Contents:
         missing_codes={j: tuple(map(float, x)) for j, x in columns["missing_codes"].items()},
     )
     return replace(contents, model=model, running=running, schema=schema)
+
+
+def _graph_model(fields: dict[str, Any], transform: Transform) -> GraphModel:
+    names = ("prototypes", "mass", "reach", "owners", "links", "outlier_scale")
+    return GraphModel(transform, *(fields[name] for name in names))
+
+
+def _graph(fields: dict[str, Any]) -> dict[str, Any]:
+    m = len(fields["leaves"])
+    graph = sparse.csr_array((fields["weights"], fields["ends"], fields["starts"]), (m, m))
+    rows = Tally(*(fields["rows"][name] for name in ("mass", "cells", "means", "scatter")))
+    tree = Tree(
+        fields["leaves"],
+        fields["linkage"],
+        graph,
+        fields["squares"],
+        rows,
+        fields["raw"],
+        fields["first_rows"],
+    )
+    return {
+        "_tree": tree,
+        "_prototypes": fields["row_prototypes"],
+        "_squares": fields["row_squares"],
+    }
+
+
+def _graph_fields(held: dict[str, Any]) -> dict[str, Any]:
+    tree = held["_tree"]
+    return {
+        "leaves": tree.leaves,
+        "linkage": tree.linkage,
+        "weights": tree.graph.data,
+        "ends": tree.graph.indices,
+        "starts": tree.graph.indptr,
+        "squares": tree.squares,
+        "rows": _tally_fields(tree.rows),
+        "raw": tree.raw,
+        "first_rows": tree.first_rows,
+        "row_prototypes": held["_prototypes"],
+        "row_squares": held["_squares"],
+    }
 
 
 def _with_row_step(transform: Transform, fields: dict[str, Any]) -> Transform:
@@ -61,7 +113,10 @@ def write(contents: Contents) -> dict[str, Any]:
             "known": clusters.known,
             "raw": clusters.raw,
             "blank_share": clusters.blank_share,
+            "are_convex": clusters.are_convex,
+            "have_finer": clusters.have_finer,
         },
+        "graph": _graph_fields(contents.graph) if contents.graph else None,
         "columns": _schema_fields(contents.schema),
         "sums": contents.running and _running_fields(contents.running),
         "precision": contents.precision,
@@ -140,6 +195,16 @@ def _transform_fields(transform: Transform) -> dict[str, Any]:
 
 
 def _model_fields(model: Model) -> dict[str, Any]:
+    if isinstance(model, GraphModel):
+        return {
+            "family": "graph",
+            "prototypes": model.prototypes,
+            "mass": model.mass,
+            "reach": model.reach,
+            "owners": model.owners,
+            "links": model.links,
+            "outlier_scale": model.outlier_scale,
+        }
     if isinstance(model, CMeansModel):
         return {
             "family": "c-means",

@@ -15,9 +15,10 @@ from .._array.ops import log_sum_exp, nearest, one_hot, total
 from .._data.blocks import Block, SparseBlock
 from .._data.dataset import Dataset, Kernel
 from .._data.transform import Transform
+from .graph_model import GraphModel
 from .kernels import Distances, known_share
 from .memberships import Hard, Membership
-from .outliers import THRESHOLD, outlier_cuts, outlier_score, z_score
+from .outliers import outlier_score, row_flags, z_score
 from .student_t import Components
 from .tmixture import fuzzy_memberships
 
@@ -101,23 +102,19 @@ class CMeansModel:
         """Labels, and the memberships and the mask of outliers where the model has those."""
         distances = self._distances(data)
         memberships = self.memberships(data)
-        cuts = None if self.outlier_scale is None else data.put(outlier_cuts(self.outlier_scale))
-        has_gaps = data.has_gaps and cuts is not None
-        known = self.known_shares(data) if has_gaps else None
-        scale = data.put(self.outlier_scale) if has_gaps else None
+        scale = None if self.outlier_scale is None else data.put(self.outlier_scale)
+        known = self.known_shares(data)
         is_hard = isinstance(self.membership, Hard)
 
         def kernel(block: Block) -> dict[str, Array]:
             found = {} if is_hard else {"memberships": memberships(block)}
-            if cuts is None:
+            if scale is None:
                 return found | {"labels": distances.nearest(block)}
-            xp = namespace(cuts)
+            xp = namespace(scale)
             labels, squared = distances.least(block)
             labels = xp.astype(labels, xp.int64)
-            if known is None:
-                return found | {"labels": labels, "outliers": squared > xp.take(cuts, labels)}
             scores = z_score(squared, xp.take(scale, labels, axis=1), known(block))
-            return found | {"labels": labels, "outliers": scores > THRESHOLD}
+            return found | {"labels": labels} | row_flags(scores)
 
         return kernel
 
@@ -181,6 +178,11 @@ class MixtureModel:
         tied = self.covariances.ndim == 1
         return self.covariances if tied else np.diagonal(self.covariances, 0, 1, 2).mean(axis=0)
 
+    @property
+    def weights(self) -> Host:
+        """What each column's squared difference counts for, (p,)."""
+        return 1 / self.variances
+
     def reordered(self, order: Host) -> Self:
         tied = self.covariances.ndim == 1
         return replace(
@@ -236,10 +238,9 @@ class MixtureModel:
         def kernel(block: Block) -> dict[str, Array]:
             d = components.distances(block)
             log_joint = components.log_joint(d, block)[0, ...]
-            return {
+            return row_flags(outlier_score(d[0, ...], scale, known(block))) | {
                 "labels": likeliest(block, log_joint),
                 "memberships": or_shares(block, fuzzy_memberships(log_joint, m).z).mT,
-                "outliers": outlier_score(d[0, ...], scale, known(block)) > THRESHOLD,
             }
 
         return kernel
@@ -296,4 +297,5 @@ class MixtureModel:
         return _or_shares(data, np.ptp(self.centers, axis=0), self.proportions)
 
 
-Model: TypeAlias = CMeansModel | MixtureModel
+Model: TypeAlias = CMeansModel | MixtureModel | GraphModel
+CenterModel: TypeAlias = CMeansModel | MixtureModel

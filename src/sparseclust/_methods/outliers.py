@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._array.device import Array, Host, namespace
-from .._array.ops import at_least, nearest, one_hot
+from .._array.ops import at_least, at_most, nearest, one_hot
 
 THRESHOLD = 3.5
 _ENOUGH_ROWS = 20
@@ -27,9 +27,12 @@ def z_score(least: Array, own: Array, known: Array | None) -> Array:
     return ((least / at_least(known, _LEAST_SHARE)) ** (1 / 3) - own[0, :]) / own[1, :] * known**0.5
 
 
-def outlier_cuts(scale: Host) -> Host:
-    """Return the squared distance (c,) from which a row without gaps is an outlier."""
-    return (scale[0] + THRESHOLD * scale[1]) ** 3
+def row_flags(scores: Array) -> dict[str, Array]:
+    """Return which rows are outliers, and how firmly each is in its cluster, from 1 down to 0."""
+    return {
+        "outliers": scores > THRESHOLD,
+        "probabilities": at_most(at_least(1 - scores / THRESHOLD, 0.0), 1.0),
+    }
 
 
 def outlier_scale(squared: Host, known: Host, weights: Host | None, least_spread: float) -> Host:
@@ -40,6 +43,13 @@ def outlier_scale(squared: Host, known: Host, weights: Host | None, least_spread
     labels = squared.argmin(axis=0)
     roots = np.cbrt(squared.min(axis=0) / np.maximum(known, _LEAST_SHARE))
     weights = known if weights is None else weights * known
+    return scale_of(roots, labels, len(squared), known, weights, least_spread)
+
+
+def scale_of(
+    roots: Host, labels: Host, c: int, known: Host, weights: Host, least_spread: float
+) -> Host:
+    """Like `outlier_scale`, from the cube root (n,) of each row's squared distance."""
 
     def scale(rows: Host | slice) -> tuple[float, float]:
         middle = _median(roots[rows], weights[rows])
@@ -52,7 +62,7 @@ def outlier_scale(squared: Host, known: Host, weights: Host | None, least_spread
         own = np.array(scale(rows) if rows.sum() >= _FEWEST_ROWS else pooled)
         return own if rows.sum() >= _ENOUGH_ROWS else np.maximum(own, pooled)
 
-    return np.array([of_cluster((labels == k) & (known > 0)) for k in range(len(squared))]).T
+    return np.array([of_cluster((labels == k) & (known > 0)) for k in range(c)]).T
 
 
 def _median(values: Host, weights: Host) -> float:

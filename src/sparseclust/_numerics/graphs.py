@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from .._array import threads
 from .._array.device import Host
 from .._array.ops import unit_length
 from .principal import generic_basis, leading_axes
@@ -15,6 +16,24 @@ Graph: TypeAlias = Any
 _ROWS_AT_ONCE = 256
 _FILTER_DEGREE = 8
 _TELEPORT = 0.05  # of a graph's weight, spread over all pairs so that islands get no eigenvector
+
+
+def nearest_few(P: Host, centers: Host, k: int) -> tuple[Host, Host]:
+    """Return the k nearest centres (n, k) to each row, nearest first, and their distances."""
+    norms = np.vecdot(centers, centers)
+    doubled = -2 * centers.T
+
+    def of_some(rows: Host) -> Host:
+        distances = rows @ doubled
+        distances += norms
+        if k == 1:
+            return distances.argmin(axis=1)[:, None]
+        return np.argpartition(distances, k - 1, axis=1)[:, :k]
+
+    at = np.concatenate(threads.each(of_some, np.array_split(P, len(P) // _ROWS_AT_ONCE + 1)))
+    lengths = np.column_stack([np.linalg.norm(P - centers[own], axis=1) for own in at.T])
+    order = np.argsort(lengths, axis=1, kind="stable")
+    return np.take_along_axis(at, order, axis=1), np.take_along_axis(lengths, order, axis=1)
 
 
 def neighbor_graph(P: Host, k: int) -> Graph:

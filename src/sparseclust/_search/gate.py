@@ -20,7 +20,7 @@ _COLUMNS = 48  # the best explained
 
 
 def is_settled(pool: Pool) -> bool:
-    is_usable = bool(pool.candidates) and pool.are_usable().any()
+    is_usable = bool(pool.candidates) and bool(pool.are_usable().any())
     return is_usable and networks.shipped("gate")(gate_inputs(pool))[0] > 0
 
 

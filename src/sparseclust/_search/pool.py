@@ -13,12 +13,13 @@ from .._numerics.partitions import agreement
 from . import score
 from .features import Features, joined_features, kinds_of_column, of_labels, separation
 from .partition import Partition
+from .problem import Problem
 from .representations import Candidate, Embedded, Representation
 from .score import Choice, rank, with_shortfalls
 from .space import Space
 
 FEW_COLUMNS = 100  # up to here, weights from a sample are sure, and every significant column stays
-_FORFEIT = 1.0  # of predicted ARI
+FORFEIT = 1.0  # of predicted ARI
 
 
 @dataclass
@@ -73,14 +74,12 @@ class Pool:
 
     def ranked(self, n: int) -> list[Choice]:
         inputs = self.inputs()
-        scores = score.predicted(inputs) - _FORFEIT * ~self.are_usable()
+        scores = score.predicted(inputs) - FORFEIT * ~self.are_usable()
         return rank(scores, inputs, self.agreement, self.plainness(), n)
 
     def are_usable(self) -> Host:
-        """Tell which fill all their clusters. Of a longer table, the sample may just lack some."""
-        draw = self.candidates[0].representation.space.sample.draw
-        smallest = np.array([np.bincount(x, minlength=self.c).min() for x in self.labels])
-        return (smallest > 0) | (not draw.is_whole)
+        problem = self.candidates[0].partition.problem
+        return are_large_enough(self.labels, np.full(len(self.candidates), self.c), problem)
 
     def best(self, n: int) -> list[Partition]:
         """Return up to n partitions that differ, best first."""
@@ -114,6 +113,15 @@ class Pool:
             "best consensus": np.max([x.mean(axis=1) for x in agrees], axis=0),
             "best start": np.hstack(agrees).max(axis=1),
         }
+
+
+def are_large_enough(labels: Host, numbers: Host, problem: Problem) -> Host:
+    """Tell which partitions (s, n) have no cluster too small. A mere sample may lack one."""
+    draw = problem.space.inliers.sample.draw
+    pairs = zip(labels, numbers.tolist(), strict=True)
+    smallest = np.array([np.bincount(own, draw.fair_weights, c).min() for own, c in pairs])
+    is_filled = (smallest > 0) | (not draw.is_whole)
+    return is_filled & (smallest >= problem.least_share * len(draw.index))
 
 
 def _usage(partition: Partition, space: Space) -> Host:

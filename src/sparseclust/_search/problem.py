@@ -29,12 +29,19 @@ class Described(NamedTuple):
     searched: Table  # like `table`, but no row is heavy enough to pass for a group
     draw: Draw  # the rows of the sample
 
+    def reported_under(self, weights: RowWeights | None) -> "Described":
+        """Return this with the caller's weights in what is reported."""
+        if weights is self.raw.data.weights:
+            return self
+        return self._replace(raw=replace(self.raw, data=replace(self.raw.data, weights=weights)))
+
 
 @dataclass(frozen=True)
 class Problem:
     table: Table
     raw: Table
     space: Space
+    least_share: float = 0.0  # of the rows, that a cluster must have
     reading: int = 0  # which of the ways to read the caller's table this is
 
     @cached_property
@@ -70,8 +77,7 @@ def describe_and_draw(data: Dataset, request: Request, rng: np.random.Generator)
     if known.n_counted < 2 * rows.n_clusters:
         return found
     rng.bit_generator.state = state
-    own = _described(known, request, rng)
-    return own._replace(raw=replace(own.raw, data=replace(own.raw.data, weights=data.weights)))
+    return _described(known, request, rng).reported_under(data.weights)
 
 
 def has_known_cells(block: Block) -> Array:
@@ -108,7 +114,8 @@ def problem_of(described: Described, sample: Sample, request: Request) -> Proble
         raise ValueError(f"X has {distinct} distinct rows, too few for {c} clusters.")
     # No row of normalised counts can lie far out.
     space = Space(sample, distinct, request.trims and not table.data.holds_counts)
-    return Problem(table.widened() if space.shapes.strains_float32 else table, described.raw, space)
+    table = table.widened() if space.shapes.strains_float32 else table
+    return Problem(table, described.raw, space, request.least_share(described.raw.data.n_counted))
 
 
 def _tempered_weights(data: Dataset) -> RowWeights | None:

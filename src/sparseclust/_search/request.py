@@ -20,6 +20,11 @@ class Request:
     may_bend: bool = True  # whether "auto" may give a column a curve
     selects: bool = True  # whether the fit drops columns
     keeps_every_column: bool = False  # whether the caller has set the penalty to 0
+    min_cluster_size: float = 0  # a count of rows or, if it is below 1, a share
+
+    def least_share(self, n_rows: int) -> float:
+        size = self.min_cluster_size
+        return size if size < 1 else size / n_rows
 
     @property
     def is_textbook(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from .._array.cached import cached_property
+from .._array.device import Array
 from .._data.dataset import Dataset
 from .._data.draw import Draw, with_added
 from .._numerics.projection import Projection, may_hide_groups, with_more_axes
@@ -50,6 +51,15 @@ class Workbench:
         *tables, draw = self.described
         table, raw, searched = (replace(x, data=replace(x.data, n_clusters=c)) for x in tables)
         return Workbench(self.readings, Described(table, raw, searched, draw), request, self.rng)
+
+    def keeping(self, rows: Array) -> "Workbench":
+        """Return a workbench on which only a mask of rows has a say. All still get a label."""
+        has_say = self.described.table.data.weights_times(rows)
+        readings = [data.reweighted(has_say) for data in self.readings]
+        bench = Workbench.of(readings, self.request, self.rng)
+        return replace(
+            bench, described=bench.described.reported_under(self.described.raw.data.weights)
+        )
 
     @property
     def most_clusters(self) -> int:
@@ -127,6 +137,7 @@ class Workbench:
                 other = describe_and_draw(
                     data, replace(plainer, metric=self.request.metric), self.rng
                 )
+                other = other.reported_under(self.described.raw.data.weights)
                 at = np.flatnonzero(other.table.widest(self._width // 4))
                 problem = problem_of(other, read_sample(other.table, draw, at), plainer)
             except ValueError:

@@ -26,7 +26,7 @@ from .._search import networks, starts
 from .._search.cascade import STAGES, Stage, until_settled
 from .._search.features import Features, joined_features, kinds_of_column, of_labels
 from .._search.partition import Partition
-from .._search.pool import Pool
+from .._search.pool import FORFEIT, Pool, are_large_enough
 from .._search.score import TEMPERATURE, with_shortfalls
 from .._search.space import Space
 from .._search.stages import given_starts
@@ -69,6 +69,8 @@ def rate_numbers(bench: Workbench, most: int) -> Numbers:
         return Numbers({})
     found = cuts(pool)
     predicted = networks.shipped("numbers")(with_shortfalls(found.features))
+    problem = pool.candidates[0].partition.problem
+    predicted -= FORFEIT * ~are_large_enough(found.labels, found.numbers, problem)
     allowed = np.minimum(found.numbers, most)
     odds = (predicted - predicted.max()) / TEMPERATURE
     rated = {int(c): float(odds[allowed == c].max()) for c in np.unique(allowed)}

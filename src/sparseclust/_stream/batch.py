@@ -13,7 +13,7 @@ from .._data.transform import Transform
 from .._families.raw_means import raw_means
 from .._families.running import Tally
 from .._methods.kernels import Distances
-from .._methods.models import CMeansModel, Model
+from .._methods.models import CenterModel, CMeansModel
 
 _REACH = 5.0  # radii of a cluster
 
@@ -27,7 +27,7 @@ class Nearest(NamedTuple):
     reach: float  # the distance from every centre past which a row is a stray, and has no say
 
     @classmethod
-    def under(cls, model: Model, clusters: Tally, trims: bool) -> "Nearest":
+    def under(cls, model: CenterModel, clusters: Tally, trims: bool) -> "Nearest":
         """Take a model whose transform is the running one, in some of its columns."""
         within = clusters.within
         reach = _REACH * np.sqrt(within.sum() + 3 * within.max() + TINY) if trims else np.inf
@@ -62,7 +62,7 @@ class Batch(NamedTuple):
     soft: Tally | None
 
 
-def summed(data: Dataset, nearest: Nearest, model: Model | None) -> Batch:
+def summed(data: Dataset, nearest: Nearest, model: CenterModel | None) -> Batch:
     """Add up a batch under the running transform. `model` gives the soft weights, if any."""
     rows, scale = data.unscaled()
     labels = nearest.labels(rows, scale)

@@ -18,7 +18,7 @@ from .._families.results import Clusters, Fitted
 from .._families.running import Running, Tally
 from .._methods.feature_weights import L1Bound
 from .._methods.memberships import Hard
-from .._methods.models import CMeansModel, MixtureModel, Model
+from .._methods.models import CenterModel, CMeansModel, MixtureModel
 from .._numerics.trimming import FEWEST_ROWS
 from . import batch
 
@@ -29,7 +29,7 @@ _DRIFT_Z = 4.0  # standard errors beyond the largest of so many, from which a ba
 class Previous(NamedTuple):
     """What an estimator holds of the batches so far."""
 
-    model: Model
+    model: CenterModel
     clusters: Clusters
     running: Running
     evidence: float
@@ -97,7 +97,7 @@ def widened(running: Running, clusters: Clusters) -> Running:
     )
 
 
-def _added(running: Running, data: Dataset, model: Model, trims: bool) -> Running:
+def _added(running: Running, data: Dataset, model: CenterModel, trims: bool) -> Running:
     assert running.shown is not None
     old = running.clusters
     nearest = batch.Nearest.under(model, old, trims)

@@ -1,0 +1,1 @@
+"""Clusters of any shape: prototypes, a graph of the links between them, and one tree."""
