@@ -108,7 +108,8 @@ def test_a_fit_pickles_without_the_table():
     X, y = three_groups(6000)
     model = fit(sc.LassoFuzzyCMeans, da.from_array(X, chunks=(1000, 20)))
     stored = pickle.dumps(model)
-    assert len(stored) < X.nbytes / 4
+    by_row = [model.labels_, model.memberships_, model.outliers_, model.probabilities_]
+    assert len(stored) - sum(x.nbytes for x in by_row) < X.nbytes / 50
     assert isinstance(model.labels_, da.Array)
     assert ari(y, pickle.loads(stored).labels_) == ari(y, pickle.loads(stored).predict(X)) == 1
 

@@ -10,7 +10,8 @@ from .._array.device import HOST, Array, Host, device_of, to_host
 from .._array.ops import download, precision
 from .._data.dataset import Output
 from .._families.graph.cuts import crossing
-from .._families.graph.family import GRAPHS, MOST_CLUSTERS, GraphCuts
+from .._families.cmeans.family import CMEANS
+from .._families.graph.family import MOST_CLUSTERS, GraphCuts, graphs_after
 from .._families.graph.hierarchy import Tree
 from .._families.graph.report import cut_at
 from .._families.plan import Family, Plan
@@ -179,7 +180,7 @@ class LassoGraphClustering(_GraphAttributes, SizeMixin, OutlierMixin, SquaresMix
         return new
 
     def _family(self) -> Family:
-        return GRAPHS
+        return graphs_after(CMEANS)
 
     def _method(self) -> GraphCuts:
         rule = lasso(self.penalty, self.max_features)

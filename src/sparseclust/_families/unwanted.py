@@ -22,7 +22,7 @@ def scattered(fitted: Fitted) -> Host:
     model = fitted.model
     mass = fitted.clusters.mass
     none = np.zeros(len(mass), bool)
-    if model.outlier_scale is None or len(mass) <= _FEWEST_TIGHT or fitted.tree is not None:
+    if model.outlier_scale is None or len(mass) <= _FEWEST_TIGHT:
         return none
     squared_radii = model.outlier_scale[0] ** 3
     usual = np.median(squared_radii)

@@ -22,20 +22,22 @@ _APART = 2.8  # the margin of finer groups; halves of a uniform have 1.73
 
 
 def are_convex(space: Space, kept: Host, labels: Host) -> bool:
-    """Tell otherwise if clusters cut through unlinked parts of the rows, and join their pieces."""
+    """Tell otherwise if clusters join pieces of unlinked parts, which no centres tell apart."""
     columns = kept | (len(kept) <= _FEW_COLUMNS)  # k-means may drop one column of a ring
     if not 1 < columns.sum() <= _FEW_COLUMNS or len(labels) < 10 * _NEIGHBORS:
         return True
     some = _some(np.flatnonzero(~space.copies), _ROWS)
-    graph = neighbor_graph(_points(space, some, columns), _NEIGHBORS)
-    parts = connected_components(graph, directed=False)[1]
+    P = _points(space, some, columns)
+    parts = connected_components(neighbor_graph(P, _NEIGHBORS), directed=False)[1]
     shared = np.zeros((parts.max() + 1, labels.max() + 1))
     np.add.at(shared, (parts, labels[some]), 1)
     counts = shared >= _SHARE * np.maximum(shared.sum(axis=0), shared.sum(axis=1, keepdims=True))
     counts &= shared >= _NEIGHBORS
     is_cut = counts.sum(axis=1, keepdims=True) > 1
     joins = counts.sum(axis=0) > 1
-    return not (counts & is_cut & joins).any()
+    if not (counts & is_cut & joins).any():
+        return True
+    return bool(np.mean(_to_means(P, parts).argmin(axis=0) != parts) < _SHARE / 2)
 
 
 def have_finer_groups(space: Space, kept: Host, labels: Host) -> bool:
@@ -60,11 +62,15 @@ def _falls_apart(P: Host) -> bool:
     is_inside = (sizes >= _NEIGHBORS)[parts]
     if is_inside.mean() < 0.6 or sizes.max() > (1 - 2 * _SHARE) * is_inside.sum():
         return False
-    own, labels = np.unique(parts[is_inside], return_inverse=True)
-    block = Block(P[is_inside])
-    centers = ClusterStats.of(block, labels, len(own)).means
-    distances = relative_distances(block, centers, np.ones(P.shape[1], P.dtype))
-    return bool(np.median(margins(distances, labels).nearest) > _APART)
+    labels = np.unique(parts[is_inside], return_inverse=True)[1]
+    return bool(np.median(margins(_to_means(P[is_inside], labels), labels).nearest) > _APART)
+
+
+def _to_means(P: Host, labels: Host) -> Host:
+    """(c, n): the relative distances of the rows to the means of their parts."""
+    block = Block(P)
+    centers = ClusterStats.of(block, labels, int(labels.max()) + 1).means
+    return relative_distances(block, centers, np.ones(P.shape[1], P.dtype))
 
 
 def _some(rows: Host, most: int) -> Host:

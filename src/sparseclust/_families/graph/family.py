@@ -1,6 +1,7 @@
 """How the pipeline fits a graph: it starts from the columns and the clusters of k-means."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,8 +9,7 @@ from ..._array.device import Host
 from ..._methods.cmeans import CMeans
 from ..._numerics.graphs import Graph
 from ..._search.partition import Partition
-from ..cmeans.family import CMEANS
-from ..plan import Plan
+from ..plan import Family, Plan
 from ..raw_means import showing
 from ..results import Fitted, importances
 from .cuts import crossing
@@ -29,8 +29,12 @@ class GraphCuts(CMeans):
     chooses_number: bool = False
 
 
-def _from_partition(partition: Partition, plan: Plan, rng: np.random.Generator) -> Fitted:
-    hard = CMEANS.from_partition(partition, plan, rng)
+def graphs_after(kmeans: Family) -> Family:
+    return kmeans._replace(from_partition=partial(_fitted, kmeans), assesses_itself=True)
+
+
+def _fitted(kmeans: Family, partition: Partition, plan: Plan, rng: np.random.Generator) -> Fitted:
+    hard = kmeans.from_partition(partition, plan, rng)
     plan.progress("refine")
     c = None if plan.method.chooses_number else len(partition.centers)
     attempt = best_attempt(hard, plan, c, rng)
@@ -73,6 +77,3 @@ def _smoothness(graph: Graph, prototypes: Host) -> Host:
     degree = graph.sum(axis=1)
     Z = prototypes - degree @ prototypes / degree.sum()
     return np.maximum((Z * (graph @ Z)).sum(axis=0), 0) / degree.sum()
-
-
-GRAPHS = CMEANS._replace(from_partition=_from_partition, assesses_itself=True)
