@@ -17,7 +17,7 @@ from helpers import (
 from scenarios import with_shuffled_columns
 from scipy import sparse
 from scipy.cluster import hierarchy
-from sklearn.datasets import make_circles
+from sklearn.datasets import make_circles, make_moons
 from sklearn.utils.estimator_checks import check_estimator
 from test_counts import cells
 from test_mixed_tables import customers
@@ -209,3 +209,28 @@ def test_scikit_learn_checks():
         "check_estimator_sparse_matrix",
         "check_array_api_same_namespace",
     }
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_few_columns_of_noise_do_not_hide_moons(seed):
+    X, y = make_moons(600, noise=0.06, random_state=seed)
+    X = np.c_[X, np.random.default_rng(seed).normal(size=(600, 20))]
+    assert ari(y, fit(sc.LassoGraphClustering, X, 2).labels_) == 1
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_auto_does_not_split_round_groups_at_a_chance_gap(seed):
+    y = np.repeat([0, 1], 200)
+    X = (8 * y + np.random.default_rng(seed).normal(size=400))[:, None]
+    assert ari(y, fit(sc.LassoGraphClustering, X, "auto").labels_) == 1
+
+
+def test_auto_finds_groups_of_equal_rows():
+    X = np.repeat([[0.0, 0], [10, 0], [0, 10]], 50, axis=0)
+    assert ari(np.arange(150) // 50, fit(sc.LassoGraphClustering, X, "auto").labels_) == 1
+
+
+@pytest.mark.parametrize("p", [2, 3, 10])
+def test_the_rim_of_a_group_is_no_outlier(p, rng):
+    X = 9 * (np.arange(2000) % 3)[:, None] + rng.normal(size=(2000, p))
+    assert fit(sc.LassoGraphClustering, X).outliers_.mean() < 0.01

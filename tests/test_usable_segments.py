@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import HEADLINE, any_verdict, ari, each, fit, host, three_groups
-from sklearn.datasets import make_circles, make_moons
+from sklearn.datasets import make_blobs, make_circles, make_moons
 
 import sparseclust as sc
 
@@ -70,6 +70,16 @@ def test_scattered_noise_among_tight_topics_is_outliers(kind, c, rng):
     labels = fit(kind, np.r_[X, noise], c, outlier_label=-1).labels_
     assert np.mean(labels[1500:] == -1) > 0.9
     assert ari(y, labels[:1500]) > 0.95
+
+
+@pytest.mark.parametrize("c", [12, "auto"])
+def test_noise_in_few_columns_takes_no_group_with_it(c, rng):
+    X, y = make_blobs(1500, n_features=5, centers=12, cluster_std=0.3, random_state=0)
+    X = np.r_[X, rng.uniform(-10, 10, (150, 5))]
+    labels = fit(sc.LassoGraphClustering, X, c, outlier_label=-1).labels_
+    assert np.mean(labels[1500:] == -1) > 0.9
+    assert ari(y, labels[:1500]) > 0.99
+    assert np.mean(labels[:1500] == -1) < 0.01
 
 
 @each([*HEADLINE, sc.KMeans])

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from ._array.device import HOST, Host
+from ._array.device import HOST, Array
 from ._data.cluster_stats import order_of_appearance
 from ._data.dataset import Output
 from ._families import unwanted
@@ -44,9 +44,8 @@ def fit(bench: Workbench, plan: Plan, rng: np.random.Generator, n: int = 1) -> I
     for _ in range(_ROUNDS):
         fits = _fits(bench, plan, rng, n)
         first = next(fits)
-        is_unwanted = unwanted.too_small(first, plan)
-        is_unwanted |= unwanted.scattered(first) & plan.request.trims
-        narrower = _without(bench, first, is_unwanted) if is_unwanted.any() else None
+        rows = unwanted.other_rows(first, plan)
+        narrower = None if rows is None else _keeping(bench, rows)
         if narrower is None:
             break
         bench = narrower
@@ -63,13 +62,8 @@ def _fits(bench: Workbench, plan: Plan, rng: np.random.Generator, n: int) -> Ite
     return (_finished(x, plan, rng) for x in _partitions(bench, plan, rng, n))
 
 
-def _without(bench: Workbench, fitted: Fitted, clusters: Host) -> Workbench | None:
-    """Return a workbench on which the rows of some clusters have no say, if enough are left."""
-    data = fitted.data
-    labels = fitted.model.labels(data)
-    is_wanted = data.device.put(~clusters, "bool")
-    xp = data.device.xp
-    rows = data.by_row(lambda block: xp.take(is_wanted, xp.astype(labels(block), xp.int64)), "bool")
+def _keeping(bench: Workbench, rows: Array) -> Workbench | None:
+    """Return a workbench on which only these rows have a say, if they are enough."""
     try:
         return bench.keeping(rows)
     except ValueError:

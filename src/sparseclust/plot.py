@@ -80,9 +80,11 @@ def clusters(model: BaseClusterer, X: Any, *, max_rows: int = 5000, ax: Axes | N
             linewidths=0,
             rasterized=True,
         )
+        # The centre of a curved cluster lies outside it.
+        nearest = np.argsort(np.square(inside - centers[k]).sum(axis=1))
         ax.annotate(
             str(k),
-            centers[k],
+            inside[nearest[0]] if len(inside) else centers[k],
             ha="center",
             va="center",
             bbox={"boxstyle": "circle", "fc": "white", "ec": color, "alpha": 0.85},

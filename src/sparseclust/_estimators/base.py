@@ -183,6 +183,8 @@ class BaseClusterer(
     def transform(self, X: Any) -> Array:
         """Return each row's distance to each centre, in the fitted scaling and weights.
 
+        In `LassoGraphClustering`, it is the distance to each cluster's nearest prototype.
+
         Parameters
         ----------
         X : array of shape (n_samples, n_features)

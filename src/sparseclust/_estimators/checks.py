@@ -63,8 +63,10 @@ def seeding(init: Any, n_init: int) -> Seeding | None:
 
 def cluster_size(size: Any) -> float:
     """Return a count, or a share below 1; 0 for no limit."""
-    if isinstance(size, Real) and not isinstance(size, Integral) and size < 1:
-        return float(check_number("min_cluster_size", size, "(0, 1)"))
+    if isinstance(size, Real) and not isinstance(size, Integral):
+        if not 0 < float(size) < 1:
+            raise _refusal("min_cluster_size", size, "an integer, or a share below 1", (None,))
+        return float(size)
     return int(check_integer("min_cluster_size", size, 1, words=(None,)) or 0)
 
 
@@ -80,7 +82,7 @@ def check_integer(
         return None
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise _refusal(name, value, f"an integer {limits}", words)
+        raise _refusal(name, value, f"an integer {limits}" if low < high else str(low), words)
     return int(value)
 
 

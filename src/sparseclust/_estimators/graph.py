@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._array.device import HOST, Array, Host, device_of, to_host
 from .._array.ops import download, precision
 from .._data.dataset import Output
-from .._families.graph.cuts import crossing
 from .._families.cmeans.family import CMEANS
+from .._families.graph.cuts import crossing
 from .._families.graph.family import MOST_CLUSTERS, GraphCuts, graphs_after
 from .._families.graph.hierarchy import Tree
 from .._families.graph.report import cut_at

@@ -47,6 +47,7 @@ class OutlierMixin:
         """Return how far each row is from its nearest centre, as a robust z-score.
 
         It is taken in the fit's own distance: for k-means and c-means, in the kept columns.
+        In `LassoGraphClustering`, it is the distance to the nearest few prototypes.
 
         Parameters
         ----------

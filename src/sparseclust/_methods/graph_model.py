@@ -32,6 +32,13 @@ class GraphModel:
         return members @ self.prototypes / members.sum(axis=1, keepdims=True)
 
     @property
+    def extents(self) -> Host:
+        """(c,): the mean squared distance of each cluster's prototypes from its centre."""
+        offsets = self.prototypes - self.centers[self.owners]
+        sums = np.bincount(self.owners, self.mass * np.vecdot(offsets, offsets))
+        return sums / np.bincount(self.owners, self.mass)
+
+    @property
     def weights(self) -> Host:
         """The columns' weights are in the scales of the transform."""
         return np.ones(self.transform.width)

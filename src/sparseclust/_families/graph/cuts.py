@@ -6,6 +6,7 @@ from scipy import sparse
 from ..._array.device import Host
 from ..._numerics.graphs import Graph
 
+_HARDLY_ANY = 1e-3  # of the links
 _STRAY_LINKS = 3.0  # that chance alone may add to a cut, or spare it
 _MOVING = 0.7  # of the nodes in one step; if all moved, two neighbours could swap for ever
 
@@ -22,6 +23,11 @@ def crossing(graph: Graph, labels: Host) -> float:
     volumes = links.sum(axis=0)
     by_chance = volumes.sum() - volumes @ volumes / volumes.sum()
     return float((volumes.sum() - links.trace() + _STRAY_LINKS) / (by_chance + _STRAY_LINKS))
+
+
+def are_unlinked(graph: Graph, labels: Host) -> bool:
+    links = between(graph, labels)
+    return bool(links.trace() >= (1 - _HARDLY_ANY) * links.sum())
 
 
 def modularity(graph: Graph, labels: Host, resolution: float) -> float:

@@ -38,6 +38,8 @@ def _fitted(kmeans: Family, partition: Partition, plan: Plan, rng: np.random.Gen
     plan.progress("refine")
     c = None if plan.method.chooses_number else len(partition.centers)
     attempt = best_attempt(hard, plan, c, rng)
+    if c is None and attempt.evidence <= 0 and len(partition.centers) > 1:
+        attempt = best_attempt(hard, plan, len(partition.centers), rng)
     found = attempt.found
     evidence = attempt.evidence
     labels = found.labels if c or evidence > 0 else np.zeros(len(found.labels), int)
@@ -54,6 +56,7 @@ def _fitted(kmeans: Family, partition: Partition, plan: Plan, rng: np.random.Gen
     gain = _smoothness(tree.graph, model.prototypes)
     best = max(found.scores.values(), default=0)
     scores = {k: evidence + x - best for k, x in found.scores.items()}
+    scores = scores or {int(found.labels.max()) + 1: evidence}
     fitted = Fitted(
         model=model,
         data=data,

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._array.device import Host
 from ..._numerics import kmeans
-from .cuts import crossing, modularity, polished
+from .cuts import are_unlinked, crossing, modularity, polished
 from .splits import Branches, Split, refinements
 from .views import FEW_COLUMNS
 
@@ -45,13 +45,25 @@ def partition(
         return Found(whole, fee, -math.inf, {})
     scores = {} if c else _scores(branches, steps, usual, points.shape[1] <= FEW_COLUMNS)
     scores = {k: x for k, x in scores.items() if k <= most}
-    c = c or max(scores, key=scores.__getitem__)
-    own = _polished(branches, steps[min(c - 1, len(steps)) - 1][0], _POLISH_STEPS)
-    rival, moved = _of_kmeans(branches, points, c, rival)
-    ratio = crossing(graph, moved) / crossing(graph, own)
-    is_usable = rival.max() + 1 == c and np.bincount(rival, branches.mass).min() >= branches.least
-    labels = rival if is_usable and ratio < 1 else own
-    return Found(labels, fee, 3 * math.log(ratio / _PLAINLY_FEWER), scores)
+
+    def found(c: int) -> Found:
+        own = _polished(branches, steps[min(c - 1, len(steps)) - 1][0], _POLISH_STEPS)
+        other, moved = _of_kmeans(branches, points, c, rival)
+        ratio = crossing(graph, moved) / crossing(graph, own)
+        sizes = np.bincount(other, branches.mass)
+        labels = other if len(sizes) == c and sizes.min() >= branches.least and ratio < 1 else own
+        # One column holds no shape, and its chain of links breaks at every chance gap.
+        evidence = 3 * math.log(ratio / _PLAINLY_FEWER) if points.shape[1] > 1 else -math.inf
+        return Found(labels, fee, evidence, scores)
+
+    best = found(c or max(scores, key=scores.__getitem__))
+    if rival is None or best.shape_evidence > 0:
+        return best
+    # If k-means has found unlinked groups, only a shape is a reason to split them.
+    k = len(np.unique(rival))
+    if k in scores and k <= best.labels.max() and are_unlinked(graph, rival):
+        return found(k)._replace(scores=scores | {k: max(scores.values()) + 1e-9})
+    return best
 
 
 def _of_kmeans(branches: Branches, points: Host, c: int, labels: Host | None) -> tuple[Host, Host]:

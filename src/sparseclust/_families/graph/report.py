@@ -23,6 +23,7 @@ from .search import Attempt
 from .views import AXES, centered
 
 _CROWD = 5  # prototypes, whose distance tells how lone another is
+_THINNING = 1.5  # the least spread in one column; the fewer, the more a group's own rim thins out
 _TOUCHING = 0.02
 
 
@@ -82,7 +83,7 @@ def cut_at(tree: Tree, model: GraphModel, clusters: Clusters, labels: Host) -> C
     links = into / (into.sum(axis=1, keepdims=True) + TINY) + 1.001 * members
     links /= links.sum(axis=1, keepdims=True)
     roots = np.cbrt(tree.squares)
-    least = LEAST_SPREAD * np.median(roots) + TINY
+    least = max(LEAST_SPREAD, _THINNING / model.transform.width) * np.median(roots) + TINY
     scale = scale_of(roots, owners, c, np.ones(len(roots)), model.mass, least)
     clusters = replace(clusters_at(tree, clusters, labels), touching=touching(tree.graph, owners))
     return Cut(replace(model, owners=owners, links=links, outlier_scale=scale), clusters)

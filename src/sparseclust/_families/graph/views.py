@@ -29,6 +29,7 @@ _LEAST_SAY = 0.5  # of the mean kept column's, that one which depends on them ge
 _CONTINUOUS = 0.1  # the share of the rows at one value, below which a column can show a shape
 _FEW_VALUES = 12
 _STRAY_SHARE = 0.25
+_FAINT = 0.1  # of what k-means explains at best; it bears such noise, and neighbours do not
 _PLAINLY_CUT = 0.3  # of a column's variance
 
 
@@ -55,13 +56,14 @@ def candidates(hard: Partition, plan: Plan) -> Iterator[Columns]:
     plain = _plain_scaling(space)
     say = hard.weights * scaling.spread**2
     stats = ClusterStats(np.bincount(hard.labels, minlength=len(hard.centers)) + 0.1, hard.centers)
-    kept = (say > 0) & (markers_in_turn(stats, hard.weights) < limit)
+    is_alone = np.isin(np.arange(len(say)), np.setdiff1d(at, np.concatenate([at[:0], *sets])))
+    is_noise = is_alone & (hard.explained < _FAINT * hard.explained[say > 0].max(initial=0))
+    kept = (say > 0) & (markers_in_turn(stats, hard.weights) < limit) & ~(is_noise & is_tested)
     touched = np.concatenate([at[:0], *(x for x in sets if kept[x].any())])
     if len(np.union1d(touched, np.flatnonzero(kept))) <= min(AXES, limit):
         say[touched] = np.maximum(say[touched], _LEAST_SAY * say[kept].mean())
         kept[touched] = True
     kept = whole_categories(kept, table.data.categories, table.varying) & (say > 0)
-    is_alone = np.isin(np.arange(len(kept)), np.setdiff1d(at, np.concatenate([at[:0], *sets])))
     cut = hard.explained * (hard.weights > 0) * (hard.explained > _PLAINLY_CUT)
     has_strays = bool(cut @ is_alone > _STRAY_SHARE * cut.sum())
     weighed = scaling.transform.select(kept).then(0.0, scaling.spread[kept] / np.sqrt(say[kept]))
