@@ -28,7 +28,7 @@ def nearest_few(P: Host, centers: Host, k: int) -> tuple[Host, Host]:
         distances += norms
         if k == 1:
             return distances.argmin(axis=1)[:, None]
-        return np.argpartition(distances, k - 1, axis=1)[:, :k]
+        return np.argpartition(distances, k - 1, axis=1)[:, :k].copy()  # a view would hold all
 
     at = np.concatenate(threads.each(of_some, np.array_split(P, len(P) // _ROWS_AT_ONCE + 1)))
     lengths = np.column_stack([np.linalg.norm(P - centers[own], axis=1) for own in at.T])

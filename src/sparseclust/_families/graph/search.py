@@ -20,6 +20,7 @@ from .views import Columns
 
 _MOST_ROWS = 12_000  # that link the prototypes
 _MOST_VALUES = 1 << 25
+_SURE = 2.0  # the evidence from which the verdict is
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,15 @@ class Attempt:
 
 
 def best_attempt(fitted: Fitted, plan: Plan, c: int | None, rng: np.random.Generator) -> Attempt:
-    """Other columns are tried if k-means has cut only strays, or a cloud."""
+    """Other columns are tried if k-means has cut only strays, or what may be a cloud."""
     draw = _drawn(fitted, rng)
     attempts = (_attempt(fitted, x, draw, plan, c) for x in views.candidates(fitted.restart, plan))
     first = next(attempts)
-    if first.evidence > 0 and not first.columns.has_strays:
+    if first.evidence > _SURE and not first.columns.has_strays:
         return first
     best = max(attempts, key=lambda x: x.evidence, default=first)
-    return best if best.evidence > min(first.evidence, 0) else first
+    bar = min(first.evidence, 0) if first.columns.has_strays else first.evidence
+    return best if best.evidence > bar else first
 
 
 def _drawn(fitted: Fitted, rng: np.random.Generator) -> Draw:

@@ -109,11 +109,12 @@ def refinements(branches: Branches, labels: Host, fee: float) -> Iterator[tuple[
 def _walk_distances(graph: Graph) -> Host:
     degree = graph.sum(axis=1).astype(np.float32) + 1e-12
     walk = sparse.csr_array(graph / degree, dtype=np.float32)
-    reach = graph.astype(np.float32).toarray()
-    total = reach.copy()
+    first = graph.astype(np.float32).tocoo()
+    total = first.toarray()
     for _ in range(_STEPS - 1):
-        reach = walk @ reach
-        total += reach
-    total /= np.outer(degree, degree)
+        total = walk @ total
+        total[first.coords] += first.data
+    total /= degree
+    total /= degree[:, None]
     similarity = squareform(total, checks=False).astype(float)
-    return similarity.max() - similarity
+    return np.subtract(similarity.max(), similarity, out=similarity)
