@@ -66,7 +66,7 @@ def tree_of(attempt: Attempt, model: GraphModel, skeleton: Skeleton, data: Datas
     rows = Tally(found.mass, cells, found.means, np.zeros(len(raw.mean)))
     first = np.full(k, len(attempt.owners))
     np.minimum.at(first, skeleton.leaves[attempt.owners], np.arange(len(attempt.owners)))
-    drawn = replace(attempt.rows, n_clusters=data.n_clusters)
+    drawn = replace(attempt.rows, n_clusters=data.n_clusters, held=None)
     nearest = model.nearest(drawn)
     own = drawn.map(lambda block: nearest(block)[1], Output("float64"), HOST)
     squares = np.empty(len(model.reach))
