@@ -181,7 +181,7 @@ def report_real(methods: list[str], seeds: range, details: bool) -> None:
     rows.append([f"all ({len(tables)})", *ari.mean(axis=(0, 2))])
     lost = ari < ari[:, [methods.index("KMeans")]] - 0.1
     rows.append(["share lost to KMeans by over 0.1", *lost.mean(axis=(0, 2))])
-    between = np.vectorize(lambda a, b: adjusted_rand_score(a.labels, b.labels))
+    between = np.vectorize(lambda a, b: adjusted_rand_score(a.labels, b.labels), [float])
     disagree = between(results[..., 1:], results[..., :-1]) < 0.8
     rows.append(["share where two seeds disagree", *disagree.mean(axis=(0, 2))])
     rows.append(["best of three alternatives", *field(results, "best_of_three").mean(axis=(0, 2))])

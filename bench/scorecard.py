@@ -1,4 +1,4 @@
-"""The figures that a change to the search is judged by, in about a quarter of an hour on two cores.
+"""The figures that a change to the search is judged by, in about ten minutes on two cores.
 
     python bench/scorecard.py [--first-seed 200] [--only real long twists suites auto speed]
 

@@ -320,3 +320,13 @@ def test_a_fits_own_centres_give_that_fit_in_their_order(kind, what, rng):
         again = fit(kind, table, init=first.cluster_centers_[::-1])
     assert ari(first.labels_, again.labels_) > 0.99
     np.testing.assert_allclose(again.cluster_centers_, first.cluster_centers_[::-1], 0.01)
+
+
+def test_a_postcode_does_not_stay_beside_rare_words(rng):
+    topics = np.arange(300) % 3
+    rates = np.where(np.arange(600) % 3 == topics[:, None], 0.06, 0.002)
+    words = pd.DataFrame(rng.poisson(rates * rng.gamma(0.3, 4, rates.shape))).add_prefix("w")
+    postcode = 1000 * rng.choice([10, 35, 60, 90], 300) + rng.integers(999, size=300)
+    models = [fit(sc.LassoKMeans, X) for X in (words, words.assign(postcode=postcode))]
+    assert "Left out: postcode" in str(models[1].summary())
+    np.testing.assert_array_equal(*(model.labels_ for model in models))

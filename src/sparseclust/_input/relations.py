@@ -79,7 +79,9 @@ def hold_the_only_groups(doubtful: Host, others: Host) -> Host:
     X = _filled(np.c_[doubtful, others])
     Z = (X - X.mean(axis=0)) / (X.std(axis=0) + TINY)
     own, rest = np.split(shapes_of(Z).clumpiness > _CLUMPY, [doubtful.shape[1]])
-    return own & (not rest.any() and not _are_correlated(_gaussian(X[:, len(own) :])))
+    # Ranks hide that rare words go together, since nearly all of them are ties.
+    views = (Z[:, len(own) :], _gaussian(X[:, len(own) :]))
+    return own & (not rest.any() and not any(map(_are_correlated, views)))
 
 
 def _filled(X: Host) -> Host:
