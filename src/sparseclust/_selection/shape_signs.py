@@ -24,9 +24,10 @@ _APART = 2.8  # the margin of finer groups; halves of a uniform have 1.73
 def are_convex(space: Space, kept: Host, labels: Host) -> bool:
     """Tell otherwise if clusters join pieces of unlinked parts, which no centres tell apart."""
     columns = kept | (len(kept) <= _FEW_COLUMNS)  # k-means may drop one column of a ring
-    columns &= space.shapes.spike < 1 - _SHARE  # the rest of such a column trails off in parts
     if not 1 < columns.sum() <= _FEW_COLUMNS or len(labels) < 10 * _NEIGHBORS:
         return True
+    if space.shapes.spike[columns].max() > 1 - _SHARE:
+        return True  # the rest of a column that is mostly one value trails off in parts
     some = _some(np.flatnonzero(~space.copies), _ROWS)
     P = _points(space, some, columns)
     parts = connected_components(neighbor_graph(P, _NEIGHBORS), directed=False)[1]
